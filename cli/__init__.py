@@ -1,0 +1,1 @@
+"""The `rnagc` command: arguments in, runtime calls, text out."""

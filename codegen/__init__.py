@@ -1,0 +1,1 @@
+"""From a checked grammar to a loaded kernel."""

@@ -1,0 +1,1 @@
+"""The `.rnag` language: text in, a checked `Grammar` or diagnostics out."""

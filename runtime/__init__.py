@@ -1,0 +1,1 @@
+"""Everything that works on any architecture: models, folding, training and files."""

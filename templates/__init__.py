@@ -1,0 +1,1 @@
+"""Jinja templates, and the C that every kernel shares."""
