@@ -1,0 +1,1 @@
+"""Slow, plain implementations that the tests trust. They share no code with the generator."""
