@@ -1,0 +1,1 @@
+"""Scoring predicted structures against references."""
