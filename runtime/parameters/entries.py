@@ -110,24 +110,27 @@ def entries_of(grammar: Grammar) -> Mapping[str, Entries]:
     found = {}
     for name, table in grammar.tables.items():
         if table.definition is None or table.sparse:
-            shape = tuple(len(BASES) + (slot in table.ends) for slot in range(len(table.slots)))
-            pairs = canonical_slots(grammar, table)
-            axes = [Axis(pair, PAIRS) for pair in pairs]
-            axes += [
-                _axis(slot, 0, size - 1)
-                for slot, size in enumerate(shape)
-                if not any(slot in pair for pair in pairs)
-            ]
-            axes.sort(key=lambda axis: axis.slots)
-            found[name] = _entries(name, table, shape, tuple(axes), table.ties)
+            found[name] = table_entries(grammar, table)
     for name, lengths in grammar.lengths.items():
         if lengths.definition is None:
-            axes = [_axis(slot, *bounds) for slot, bounds in enumerate(lengths.ranges)]
-            found[name] = _entries(name, lengths, length_shape(lengths), tuple(axes), lengths.ties)
+            found[name] = table_entries(grammar, lengths)
         if lengths.tail in ("linear", "log"):
             ties = Ties(frozen=lengths.ties.frozen)
             found[name + TAIL] = _entries(name + TAIL, None, (), (), ties)
     return found
+
+
+def table_entries(grammar: Grammar, table: Table | LengthTable) -> Entries:
+    if isinstance(table, LengthTable):
+        shape = length_shape(table)
+        axes = [_axis(slot, *bounds) for slot, bounds in enumerate(table.ranges)]
+    else:
+        shape = tuple(len(BASES) + (slot in table.ends) for slot in range(len(table.slots)))
+        axes = [Axis(pair, PAIRS) for pair in canonical_slots(grammar, table)]
+        paired = {slot for axis in axes for slot in axis.slots}
+        axes += [_axis(slot, 0, size - 1) for slot, size in enumerate(shape) if slot not in paired]
+        axes.sort(key=lambda axis: axis.slots)
+    return _entries(table.name, table, shape, tuple(axes), table.ties)
 
 
 def length_shape(table: LengthTable) -> tuple[int, ...]:
