@@ -212,6 +212,8 @@ class Grammar(NamedTuple):
     """Transitions included. A table comes after those that its definition reads."""
     lengths: Mapping[str, LengthTable]
     source: Source
+    warnings: tuple[str, ...] = ()
+    """Diagnostics that do not stop the architecture from being used, ready to print."""
 
     def alternatives(self) -> Iterator[Alternative]:
         for alternatives in self.rules.values():

@@ -1,0 +1,31 @@
+"""How large an architecture may be. Each limit is far above real use, and is checked early."""
+
+FILE_SIZE = 200_000
+"""Characters in one file."""
+FILES = 16
+"""Files in one chain of `extends`."""
+NAME_LENGTH = 64
+NESTING = 10
+"""Brackets inside brackets."""
+OPERATORS = 100
+"""Operators in one expression, or limits that a length table takes from its definition."""
+NUMBER = 1_000_000
+"""The magnitude of any number, written or computed."""
+LENGTH = 10_000
+"""A bound of a run or of a length table."""
+STEM = 200
+"""Pairs that a stem has to count."""
+SLOTS = 10
+"""Residues that index one table."""
+CONTEXT = 10
+"""Context residues on one side of a nonterminal."""
+ENTRIES = 1_100_000
+"""Entries of a length table."""
+TIED_ENTRIES = 200_000
+"""Entries that all `@same` and `@fix` patterns name together."""
+ITEMS = 64
+"""Items, or factors, in one alternative."""
+ALTERNATIVES = 2_000
+"""Alternatives, once parameters and stems are expanded."""
+DIAGNOSTICS = 50
+"""Errors that one run reports."""
