@@ -7,7 +7,6 @@ unless a rule recurses in its centre. Nodes are made on demand, so even then eve
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -81,14 +80,14 @@ class Automaton:
     def closure(self, node: int) -> list[tuple[int, int]]:
         """The nodes of `reads` and `exits` reached without reading, with their numbers of paths."""
         if node not in self._closures:
-            paths: dict[int, int] = defaultdict(int)
+            paths: dict[int, int] = {}
             pending = [(node, 1)]
             while pending:
                 self.budget.spend(2)
                 at, ways = pending.pop()
                 # Only new paths are passed on, so a cycle stops once it has counted to `cap`.
-                if new := min(ways, self.cap - paths[at]):
-                    paths[at] += new
+                if new := min(ways, self.cap - paths.get(at, 0)):
+                    paths[at] = paths.get(at, 0) + new
                     if at not in self._skips:
                         self._skips[at] = list(self._expand(at))
                     pending += [(to, new * times) for to, times in self._skips[at]]

@@ -39,11 +39,18 @@ def skeleton(grammar: Grammar, size_limits: bool = True) -> Skeleton:
     """Without `size_limits`, runs, length tables and `where` clauses lose their upper bounds."""
 
     def within(name: str, indices: Iterable[Expression]) -> Iterator[Expression]:
-        table, indices = grammar.lengths[name], tuple(indices)
-        for index, (least, most) in zip(indices, table.ranges, strict=True):
+        table, axes = grammar.lengths[name], {}
+        for k, (index, (least, most)) in enumerate(zip(indices, table.ranges, strict=True)):
             yield Operation(">=", (index, least))
             if size_limits and not table.tail:
                 yield Operation("<=", (index, most))
+            if table.definition:
+                axes[table.axes[k]] = Operation("min", (index, most)) if table.tail else index
+        # A sum of tables is forbidden wherever one of them is.
+        for term in table.definition.summands if table.definition else ():
+            if term.table in grammar.lengths:
+                inner = (substitute(x, axes) for x in term.indices if not isinstance(x, str))
+                yield from within(term.table, inner)
 
     def unbounded(run: Run) -> Run:
         return run if size_limits or run.least == run.most else replace(run, most=None)
