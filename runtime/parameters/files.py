@@ -117,7 +117,14 @@ def _document(grammar: Grammar, model: ModelFile) -> dict[str, Any]:
         "decoder": model.decoder,
         "gamma": float(model.gamma),
         "architecture": {
-            "files": [{"name": name, "lines": x.split("\n")} for name, x in model.source.files],
+            "files": [
+                # Model files are passed around, and the author's folders are no part of a model.
+                {
+                    "name": name if name[:1] == "<" else os.path.basename(name),
+                    "lines": x.split("\n"),
+                }
+                for name, x in model.source.files
+            ],
             "overrides": dict(model.source.overrides),
         },
         "values": {name: encode(tables[name], live) for name, live in values.items()},

@@ -80,7 +80,7 @@ def locate(entries: Entries, rows: Sequence[str], columns: Sequence[str] = ("",)
     flat = np.add.outer(down[:, ~blank] @ steps[~blank], across @ steps[blank]).ravel()
     position = np.full(math.prod(entries.shape), -1)
     position[entries.live] = np.arange(len(entries.live))
-    positions = position[flat]
+    positions: Indices = position[flat]
     if (positions < 0).any():
         raise _no_entry(entries, labels(entries, flat[positions < 0][:1])[0])
     return positions

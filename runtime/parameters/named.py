@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rnagc.dsl.grammar import Grammar, Table
+from rnagc.dsl.grammar import Grammar, LengthTable, Table
 from rnagc.runtime.parameters.entries import (
     TAIL,
     Entries,
@@ -35,7 +35,7 @@ def with_values(grammar: Grammar, parameters: Parameters, changes: Mapping[str, 
     tables, weights = entries_of(grammar), group_weights(grammar, parameters)
     values, resolution = dict(parameters.values), parameters.resolution
     for name, change in changes.items():
-        if name not in tables and (name in grammar.tables or name in grammar.lengths):
+        if name not in tables and name in _declared(grammar):
             raise ParameterError(f"{name} is defined from other tables; set their values instead")
         if name not in tables:
             raise unknown_name("table", name, tables)
@@ -54,6 +54,10 @@ def with_values(grammar: Grammar, parameters: Parameters, changes: Mapping[str, 
                 resolution = None
     enthalpies = None if changes else parameters.enthalpies
     return parameters._replace(values=values, enthalpies=enthalpies, resolution=resolution)
+
+
+def _declared(grammar: Grammar) -> dict[str, Table | LengthTable]:
+    return {**grammar.tables, **grammar.lengths}
 
 
 def _label(key: object) -> str:
@@ -97,7 +101,7 @@ def as_arrays(grammar: Grammar, parameters: Parameters) -> dict[str, Floats]:
     """
     scores = expand(grammar, parameters)
     arrays = {}
-    for name, table in (*grammar.tables.items(), *grammar.lengths.items()):
+    for name, table in _declared(grammar).items():
         entries = table_entries(grammar, table)
         if isinstance(table, Table):
             live = scores.tables[name].take(dense_indices(entries, entries.live))
@@ -116,7 +120,7 @@ def as_text(grammar: Grammar, parameters: Parameters, names: Iterable[str] | Non
     A named table that is defined from others is shown as it scores.
     """
     tables, weights = entries_of(grammar), group_weights(grammar, parameters)
-    declared = {**grammar.tables, **grammar.lengths}
+    declared = _declared(grammar)
     blocks = [f"# {grammar.name}: {parameters.scheme} ({parameters.value_unit})"]
     single = False
     for name in tables if names is None else [names] if isinstance(names, str) else names:

@@ -269,5 +269,8 @@ def _bars(scores: Floats) -> bool:
 
 def _summed_to(counts: Floats, shape: tuple[int, ...]) -> Floats:
     """The transpose of broadcasting from `shape`."""
-    kept = [axis for axis, size in enumerate(shape) if size > 1]
-    return np.asarray(np.einsum(counts, list(range(counts.ndim)), kept)).reshape(shape)
+    # One axis at a time, outermost first, is many times faster than summing them at once.
+    for axis, size in enumerate(shape):
+        if size == 1:
+            counts = counts.sum(axis, keepdims=True)
+    return counts

@@ -45,7 +45,7 @@ def at_temperature(parameters: Parameters, celsius: float) -> Parameters:
         return parameters
     if parameters.scheme != "thermodynamic":
         raise ParameterError(
-            f"only a thermodynamic model has a temperature; this one's scheme is {parameters.scheme}"
+            f"only a thermodynamic model has a temperature; this scheme is {parameters.scheme}"
         )
     if not parameters.enthalpies:
         raise ParameterError(
@@ -86,4 +86,4 @@ def energies_at(name: str, thermal: Thermal, celsius: float, resolution: float |
 
 def _in_steps(energies: Floats, step: float | None) -> Floats:
     """Whole steps come out as exact integers, so that truncation falls where ViennaRNA's does."""
-    return np.asarray(energies) if step is None else np.round(np.divide(energies, step), 6)
+    return np.asarray(energies if step is None else np.round(np.divide(energies, step), 6), float)

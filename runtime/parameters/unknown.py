@@ -104,7 +104,7 @@ def _mean(known: Floats, places: list[int]) -> tuple[Floats, Transpose]:
     divisor = np.maximum(number, 1.0)
 
     def transpose(counts: Floats) -> Floats:
-        return _retract(counts / divisor, places, lambda _: 1.0) * allowed
+        return np.where(allowed, _retract(counts / divisor, places, lambda _: 1.0), 0.0)
 
     return np.where(number > 0, total / divisor, -np.inf), transpose
 
