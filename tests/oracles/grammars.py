@@ -15,8 +15,9 @@ from rnagc.runtime.parameters.values import zero_parameters
 # and `F` a nonterminal that stands nowhere but directly inside a pair.
 ENDINGS = ["", "", ".", "x", "x", ".x.", "..", "(x)", "(.x.)"]
 HELICES = ["(N)", "(N)", "(F)", "(F)", "@(N)", "(N)@", "N(F)", "(F)N", ".(F)", "(N)x", "STEM"]
+GROWTH = [".@", "@.", ".@", "@.", "(N)@", "@(F)", ".N"]
 OTHERS = [
-    *(".@", "@.", ".@", "@.", ".N", "N.", ".@.", "N", "N", "NN", "N@", "@N", "N.N", "NNN"),
+    *(".N", "N.", ".@.", "N", "N", "NN", "N@", "@N", "N.N", "NNN"),
     *("xN", "Nx", "xNx", "x(F)x", "x(N)x", ".x(F)x.", "(xNx)", "x(F)", "xx", "x.N"),
     *("(N)(N)", "(F).(F)", "((N))", "(.(F))", "((N)N)", "(N(F))", "(NN)", ".N(F).", "(F)(F)N"),
 ]
@@ -38,7 +39,7 @@ def random_grammar(rng, scored=True):
             grammar = parse(text)
         except Error:
             continue
-        if _is_rich(grammar, 40 if scored else 4):
+        if _is_rich(grammar, 25 if scored else 3):
             return text
     raise AssertionError(f"no random grammar was usable; the last was\n{text}")
 
@@ -81,7 +82,8 @@ class _Writer:
 
     def __init__(self, rng, scored):
         self.rng, self.scored = rng, scored
-        self.names = ["S", "A", "B"][: self.pick([1, 2, 2, 3, 3])]
+        self.names = ["S", "A", "B"][: self.pick([1, 2, 3, 3])]
+        self.used = ["S"]
         self.declarations = []
         self.tables = {}
 
@@ -92,18 +94,22 @@ class _Writer:
         return self.rng.random() < probability
 
     def text(self):
-        rules = [rule for name in self.names for rule in self.rules(name)]
-        if any("F" in rule for rule in rules):
-            rules += self.rules("F")
+        # `used` grows as rules name new nonterminals, so each one is reachable.
+        rules = [rule for name in self.used for rule in self.rules(name)]
         header = ["architecture random", f"pairs {self.pick(['canonical', 'any'])}"]
         return "\n".join([*header, *["ambiguous"] * self.scored, *self.declarations, *rules, ""])
 
     def rules(self, head):
-        shapes = [self.pick(ENDINGS)] * self.chance(0.8) + [self.pick(HELICES)] * self.chance(0.7)
-        shapes += [
-            self.pick(OTHERS) for _ in range(self.pick([1, 1, 2] if self.scored else [0, 1]))
-        ]
-        return [self.rule(head, shape) for shape in self.rng.permutation(shapes or ["N"])]
+        shapes = [self.pick(ENDINGS)] + [self.pick(HELICES)] * (head == "S" or self.chance(0.5))
+        shapes += [self.pick(GROWTH)] * self.chance(0.7 if self.scored else 0.3)
+        shapes += [self.pick(OTHERS)] * self.chance(0.9 if self.scored else 0.5)
+        return [self.rule(head, shape) for shape in self.rng.permutation(shapes)]
+
+    def call(self, names):
+        name = self.pick(names)
+        if name not in self.used:
+            self.used.append(name)
+        return name
 
     def rule(self, head, shape):
         if shape == "STEM":
@@ -117,9 +123,11 @@ class _Writer:
                 runs.append("xy"[len(runs)])
                 least = self.pick([0, 1, 1, 2, 3])
                 words.append(f"{runs[-1]}{{{least}..{self.pick(['', '', least + 1, least + 4])}}}")
+            elif mark == "@" and head != "F":
+                words.append(head)
             else:
-                other = self.pick(self.names)
-                words.append({"N": other, "F": "F", "@": other if head == "F" else head}[mark])
+                choices = [x for x in self.names if x != head or shape != "N"] or self.names
+                words.append(self.call(["F"] if mark == "F" else choices))
         lengths = [f"len({run})" for run in runs]
         if self.chance(0.04):
             lengths += [f"len({x})" for x in self.names if words.count(x) == 1][:1]
@@ -138,7 +146,7 @@ class _Writer:
         return f"{head} -> {body}{f' : {scoring}' if scoring else ''}{label}"
 
     def stem(self, head):
-        rule = f"{head} -> (a {self.pick(self.names)} b){{{self.pick(['1..', '2..', '1..3'])}}}"
+        rule = f"{head} -> (a {self.call(self.names)} b){{{self.pick(['1..', '2..', '1..3'])}}}"
         if not self.scored:
             return rule
         return (
