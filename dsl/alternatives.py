@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import difflib
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -126,6 +127,10 @@ class AlternativeReader:
         narrowed = narrower.narrow(_box(items), conditions)
         if narrowed is None:
             return None
+        if len(items) == 1 and isinstance(items[0], Residue) and not factors:
+            name = items[0].name
+            if difflib.get_close_matches(name, ("empty", "epsilon", "eps"), cutoff=0.8):
+                self._report.add(mistake("misspelt-empty", at, name=name))
         label = self._clauses.get("@")
         transition = f"@{label.label.text}" if label else f"{head}.{number}"
         alternative = Alternative(head, *around, _within(items, narrowed[0]), (), 1, transition, at)

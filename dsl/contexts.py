@@ -1,4 +1,4 @@
-"""What stands around each nonterminal: the pairs that its rules rely on, and the sequence's ends."""
+"""What stands around each nonterminal: the pairs that it relies on, and the sequence's ends."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rnagc.dsl.diagnostics import Report, mistake
-from rnagc.dsl.grammar import Alternative, Call, Item, Pair, Run
+from rnagc.dsl.grammar import Alternative, Call, Item, Pair, Position, Run
 from rnagc.dsl.sizes import Rules, most_sizes
 
 
@@ -51,39 +51,38 @@ class Surroundings:
         return {*alternative.before[left:], *alternative.after[right:]}
 
     def check(self, report: Report) -> None:
-        """Prove each declared pair at every use, following uses that leave it to their own head."""
-        seen = set()
+        """Prove every pair that a head declares, at every use of its nonterminal."""
+        seen: set[tuple[str, int, int]] = set()
         for rule in (x for alternatives in self._rules.values() for x in alternatives):
             for left, right in rule.enclosing:
-                pending = [(rule.head, rule.before.index(left), rule.after.index(right), rule)]
-                while pending:
-                    name, before, after, origin = pending.pop()
-                    if (name, before, after) in seen:
-                        continue
-                    seen.add((name, before, after))
-                    broken = [origin] if name == self._start else []
-                    for use in self._uses[name]:
-                        i, j = _locate(use.left, before), _locate(use.right, after)
-                        if isinstance(i, int) and isinstance(j, int):
-                            pending.append((use.alternative.head, i, j, use.alternative))
-                        elif i is None or i != j:
-                            broken.append(use.alternative)
-                    for alternative in broken:
-                        fields = {"left": left, "right": right, "owner": rule.head}
-                        file, line, _ = rule.position
-                        at = alternative.position
-                        culprit = name if alternative is not origin else rule.head
-                        report.add(
-                            mistake(
-                                "broken-context",
-                                at,
-                                "",
-                                name=culprit,
-                                file=file,
-                                line=line,
-                                **fields,
-                            )
-                        )
+                claim = (rule.head, rule.before.index(left), rule.after.index(right))
+                file, line, _ = rule.position
+                hint = f"`{rule.head}` needs `{left}` paired with `{right}` ({file}:{line})"
+                for name, at in self._counterexamples(claim, rule.position, seen):
+                    report.add(mistake("broken-context", at, hint, name=name))
+
+    def _counterexamples(
+        self, claim: tuple[str, int, int], at: Position, seen: set[tuple[str, int, int]]
+    ) -> Iterator[tuple[str, Position]]:
+        """A claim says that the residues at two distances from a nonterminal pair.
+
+        A use that is too short to reach either residue passes the claim on to its own head.
+        """
+        pending = [(claim, claim[0], at)]
+        while pending:
+            claim, callee, at = pending.pop()
+            if claim in seen:
+                continue
+            seen.add(claim)
+            name, before, after = claim
+            if name == self._start:
+                yield callee, at
+            for use in self._uses[name]:
+                i, j = _locate(use.left, before), _locate(use.right, after)
+                if isinstance(i, int) and isinstance(j, int):
+                    pending.append(((use.alternative.head, i, j), name, use.alternative.position))
+                elif i is None or i != j:
+                    yield name, use.alternative.position
 
     def _pieces(self, items: tuple[Item, ...]) -> Iterator[_Piece]:
         for item in items:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from rnagc.dsl import limits
-from rnagc.dsl.diagnostics import Report, mistake, split_lines
+from rnagc.dsl.diagnostics import Report, check_limit, mistake, split_lines
 from rnagc.dsl.expressions import Scope, Value, variables
 from rnagc.dsl.grammar import Position, Source
 from rnagc.dsl.syntax import Node, kind, position, statements
@@ -33,6 +33,7 @@ class Declarations:
 
 def declarations(source: Source, report: Report) -> Declarations:
     found = Declarations(Position(source.files[0][0], 1, 1))
+    check_limit(len(source.files), limits.FILES, "the chain of `extends`", found.at)
     for depth, (file, text) in enumerate(reversed(source.files)):
         spoiled = len(report.spoiled)
         nodes = statements(file, text, report)

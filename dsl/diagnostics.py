@@ -47,6 +47,7 @@ WORDING: dict[str, tuple[str, str]] = {
     ),
     "bad-pair": ("a pair must begin and end with a single residue", "as in `(a F b)`"),
     "misplaced-empty": ("`empty` must be a whole alternative", ""),
+    "misspelt-empty": ("`{name}` would be one unpaired residue", "did you mean `empty`?"),
     "nothing-to-extend": ("`+->` adds to `{name}`, which has no rules yet", "use `->`"),
     "unknown-instance": ("no rule defines `{name}`", "rule out this use with `where`"),
     "misplaced-run": ("the run `{name}` can only index a table of one slot", ""),
@@ -60,7 +61,7 @@ WORDING: dict[str, tuple[str, str]] = {
         "compare its runs with its `where` clause and the ranges of its length tables",
     ),
     "stem-coupling": (
-        "this ties the stem `{name}` to more than one of its pairs can see",
+        "no single pair of the stem `{name}` can see all that this reads",
         "a factor joins the first pair to what is outside (`if first`), or the last pair to what "
         "is inside; the number of pairs stands alone",
     ),
@@ -76,15 +77,13 @@ WORDING: dict[str, tuple[str, str]] = {
         "a cycle consumes no residue: {cycle}",
         "every structure that uses it has endless derivations",
     ),
-    "broken-context": (
-        "`{name}` does not stand inside the pair that its context requires",
-        "line {line} of {file} says that `{left}` pairs with `{right}` around `{owner}`",
-    ),
+    "broken-context": ("`{name}` does not always stand directly inside its pair here", ""),
     # Warnings
     "unused-table": ("the table `{name}` is never used", ""),
+    "unused-rule": ("no instance of `{name}` that is in use matches this rule", ""),
     "unused-pattern": ("`{pattern}` matches nothing, as that slot never holds `$`", ""),
 }
-WARNINGS = frozenset({"unused-table", "unused-pattern"})
+WARNINGS = frozenset({"unused-table", "unused-rule", "unused-pattern"})
 EXCERPT_WIDTH = 120
 
 
@@ -165,7 +164,7 @@ class Report:
         for found in error.diagnostics:
             file, line, _ = found.position
             if (found.position, found.message) not in self._found:
-                excerpt = self._lines[file][line - 1]
+                excerpt = "".join(self._lines[file][line - 1 : line])
                 self._found[found.position, found.message] = found._replace(excerpt=excerpt)
                 self._errors += found.kind not in WARNINGS
         if self._errors >= limits.DIAGNOSTICS:

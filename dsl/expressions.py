@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 
@@ -34,7 +33,10 @@ def operate(operator: str, *operands: Expression) -> Expression:
 
 
 def conjunction(conditions: Iterable[Expression]) -> Expression:
-    return functools.reduce(lambda a, b: operate("and", a, b), conditions, 1)
+    result: Expression = 1
+    for condition in conditions:
+        result = operate("and", result, condition)
+    return result
 
 
 def conjuncts(condition: Expression) -> list[Expression]:

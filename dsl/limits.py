@@ -19,8 +19,8 @@ SLOTS = 10
 """Residues that index one table."""
 CONTEXT = 10
 """Context residues on one side of a nonterminal."""
-ENTRIES = 1_100_000
-"""Entries of a length table."""
+ENTRIES = 25_000_000
+"""Entries of all tables together, as they lie in memory."""
 TIED_ENTRIES = 200_000
 """Entries that all `@same` and `@fix` patterns name together."""
 ITEMS = 64

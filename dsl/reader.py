@@ -64,6 +64,7 @@ def _read(source: Source, allow_empty_cycles: bool, report: Report) -> Grammar:
 
     kept = _tables_to_keep(catalogue.tables, alternatives, written, report)
     found = slots.infer(kept, alternatives, surroundings.ends if surroundings else lambda _: set())
+    tables.check_entries(found.values())
     tie_reader = ties.TieReader(catalogue.scope)
     for name, table in found.items():
         with report.recover():

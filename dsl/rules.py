@@ -89,9 +89,20 @@ class _Expander:
                 count += 1
                 what = "the number of alternatives"
                 check_limit(count, limits.ALTERNATIVES, what, alternative.position)
+        self._warn_of_idle_rules()
         order = {name: place for place, name in enumerate(self._written)}
         ordered = sorted(rules, key=lambda name: order[name.split("<")[0].split(".")[0]])
         return Expansion({name: rules[name] for name in ordered}, self._complete)
+
+    def _warn_of_idle_rules(self) -> None:
+        """A misspelt value in a head such as `M<lfet>` would otherwise pass unnoticed."""
+        used: dict[str, list[tuple[Argument, ...]]] = {}
+        for base, arguments in self._instances.values():
+            used.setdefault(base, []).append(arguments)
+        for base, instances in used.items():
+            for rule, signature in zip(self._written[base], self._signatures[base], strict=True):
+                if not any(_accepts(signature, arguments) for arguments in instances):
+                    self._report.add(mistake("unused-rule", position(rule), name=base))
 
     def _signature(self, heads: list[Node]) -> list[list[_Parameter]]:
         """`M<side>` repeats a parameter that another statement declares; `M<left>` is one value."""

@@ -25,6 +25,8 @@ class _Use(NamedTuple):
     indices: Sequence[str]
     pairs: Collection[tuple[str, str]]
     ends: Collection[str]
+    scores: bool = True
+    """False in the definition of a table that no rule uses."""
 
     def pairs_up(self, i: int, j: int) -> bool:
         a, b = self.indices[i], self.indices[j]
@@ -60,12 +62,14 @@ def infer(
         ends = {END, *(slots[i] for i in getattr(table, "ends", ()))}
         for summand in table.definition.summands if table.definition else ():
             indices = [index for index in summand.indices if isinstance(index, str)]
-            uses[summand.table].append(_Use(indices, pairs, ends))
+            use = _Use(indices, pairs, ends, scores=any(x.scores for x in uses[name]))
+            uses[summand.table].append(use)
     return result
 
 
 def _paired(table: Table, uses: Sequence[_Use]) -> tuple[tuple[int, int], ...]:
     paired: list[tuple[int, int]] = []
+    uses = [use for use in uses if use.scores]
     for i, j in itertools.combinations(range(len(table.slots)), 2):
         free = not any({i, j} & set(pair) for pair in paired)  # A factor may repeat a residue.
         if free and any(x.pairs_up(i, j) for x in uses) and all(x.tolerates(i, j) for x in uses):

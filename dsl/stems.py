@@ -117,6 +117,10 @@ class StemExpander:
         ahead = any(LAST.name in measured(guard) for _, guard in chain.per_pair)
         counted, slopes = (stem.most, []) if stem.most else self._tail(chain, at)
         check_limit(counted, limits.STEM, "the number of pairs that this stem counts", at)
+        if stem.most:
+            counted = max(filter(chain.allows, range(1, counted + 1)), default=0)
+            if not counted:
+                raise mistake("never-applies", at)
         count = max(counted - 1, 1 if stem.most else 2) if ahead else counted
 
         for k in range(1, count + 1):
@@ -125,8 +129,15 @@ class StemExpander:
                 add(head, own, loop, *(chain.deferred(True) if k == 1 else ()), *chain.ending(k))
             deferred = [_of_previous(x) for x in chain.deferred(False)] if k == 1 else []
             if ahead and chain.allows(k + 1):
-                factors = (*deferred, *chain.scoring(False, True), *chain.ending(k + 1))
-                add(head, previous, Pair(stem.left, (loop,), stem.right), *factors)
+                last = Pair(stem.left, (loop,), stem.right)
+                add(
+                    head,
+                    previous,
+                    last,
+                    *deferred,
+                    *chain.scoring(False, True),
+                    *chain.ending(k + 1),
+                )
             if k < count or not stem.most:
                 pair = Pair(stem.left, (Call(f"{name}<{min(k + 1, count)}>"),), stem.right)
                 steps = slopes if k == count else []

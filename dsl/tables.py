@@ -85,6 +85,17 @@ def residues(entry: Node, table: Table, bar_optional: bool = False) -> list[tupl
     return named
 
 
+def check_entries(tables: Iterable[Table | LengthTable]) -> None:
+    """Even a sparse table is dense in memory, where a slot also holds N, and perhaps `END`."""
+    total = 0
+    for table in tables:
+        if isinstance(table, Table):
+            total += math.prod(5 + (slot in table.ends) for slot in range(len(table.slots)))
+        else:
+            total += math.prod(most + 1 for _, most in table.ranges)
+        check_limit(total, limits.ENTRIES, "the number of entries in all tables", table.position)
+
+
 def check_distinct(words: Iterable[Node]) -> None:
     seen = set()
     for word in words:
@@ -119,7 +130,6 @@ def _length_table(node: Node, catalogue: Catalogue) -> LengthTable:
     name, at, cumulative = node.word.text, position(node.word), node.cumulative or node.late
     check_limit(len(node.ranges), 2, "the number of lengths", at)
     ranges = tuple(map(catalogue.scope.span, node.ranges))
-    check_limit(math.prod(most + 1 for _, most in ranges), limits.ENTRIES, "the table's size", at)
     check_distinct(node.axes)
     axes = tuple(axis.text for axis in node.axes) or ("m", "n")[-len(ranges) :]
     _check_arity(node, len(axes), len(ranges), "range")
@@ -127,7 +137,6 @@ def _length_table(node: Node, catalogue: Catalogue) -> LengthTable:
         ("a tail", node.tail, "a table of two lengths", len(ranges) == 2),
         ("`cumulative`", cumulative, "a table of two lengths", len(ranges) == 2),
         ("`cumulative`", cumulative, "a defined table", node.definition),
-        ("a sloping tail", node.tail in ("linear", "log"), "a defined table", node.definition),
         ("`tail log`", node.tail == "log", "a table that ends at 0", ranges[0][1] == 0),
         ("`bayes`", node.definition and node.definition.bayes, "a length table", True),
     ):
