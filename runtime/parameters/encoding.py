@@ -19,6 +19,8 @@ from rnagc.runtime.parameters.values import ParameterError
 NEVER = "never"
 """Stands for the infinity that forbids an entry, which JSON cannot spell."""
 _COLUMNS = "columns"
+_LARGEST = 1e100
+"""Sums and changes of unit cannot overflow below this."""
 
 
 def encode(entries: Entries, live: Floats) -> object:
@@ -80,7 +82,9 @@ def _numbers(name: str, cells: list[Any], never: float) -> Floats:
         numbers = np.array(cells, dtype=np.float64)
     except OverflowError:
         numbers = np.array([math.inf])
-    if not np.isfinite(numbers).all():
-        raise ParameterError(f'{name} holds NaN or infinity; a forbidden entry is "{NEVER}"')
+    if not (abs(numbers) <= _LARGEST).all():
+        raise ParameterError(
+            f'{name} holds NaN, infinity or a huge number; a forbidden entry is "{NEVER}"'
+        )
     numbers[forbidden] = never
     return numbers

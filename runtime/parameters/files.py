@@ -96,9 +96,9 @@ def _document(grammar: Grammar, model: ModelFile) -> dict[str, Any]:
         name: groups[tables[name].group]
         for name, groups in group_weights(grammar, parameters).items()
     }
-    # A probability beyond the range of a float can only be written as its log.
+    # Probabilities that near the limits of a float are written as their logs.
     logs = parameters.scheme == "probabilistic" and any(
-        (np.isfinite(live) & (abs(live) > 700)).any() for live in weights.values()
+        (np.isfinite(live) & (abs(live) > 200)).any() for live in weights.values()
     )
     values = {name: x if logs else _shortest(parameters, x) for name, x in weights.items()}
     try:

@@ -78,9 +78,9 @@ def locate(entries: Entries, rows: Sequence[str], columns: Sequence[str] = ("",)
         if wrong.any():
             raise _no_entry(entries, names[int(wrong.any(axis=1).argmax())])
     flat = np.add.outer(down[:, ~blank] @ steps[~blank], across @ steps[blank]).ravel()
-    position = np.full(math.prod(entries.shape), -1)
-    position[entries.live] = np.arange(len(entries.live))
-    positions: Indices = position[flat]
+    ordinal = np.zeros(math.prod(entries.shape), dtype=np.int32)
+    ordinal[entries.live] = np.arange(1, len(entries.live) + 1)
+    positions: Indices = ordinal[flat].astype(np.intp) - 1
     if (positions < 0).any():
         raise _no_entry(entries, labels(entries, flat[positions < 0][:1])[0])
     return positions

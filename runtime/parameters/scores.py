@@ -226,8 +226,10 @@ class Expansion:
     def _defined(self, table: Table | LengthTable) -> tuple[Floats, _Backward]:
         """The table that a definition gives, as a new array; zeros if there is no definition."""
         terms = [self._read(term) for term in summands_of(self._grammar).get(table.name, ())]
-        scores = np.empty(score_shape(table))
-        scores[...] = sum(sorted((values for values, _ in terms), key=np.size))
+        # Small terms first, so that the full shape is written as seldom as possible.
+        scores = np.asarray(sum(sorted((values for values, _ in terms), key=np.size), 0.0))
+        if scores.shape != score_shape(table):
+            scores = np.broadcast_to(scores, score_shape(table)).copy()
 
         def to_terms(counts: Floats) -> None:
             for values, backward in terms:

@@ -52,8 +52,8 @@ def fill(entries: Entries, live: Floats, policy: Unknown) -> tuple[Floats, Trans
     def transpose(counts: Floats) -> Floats:
         counts = counts.transpose(slots).reshape(opened)
         for number, lookup in lookups.items():
-            merged = np.tensordot(counts, np.eye(len(PAIRS) + 1)[lookup], (number, 0))
-            counts = np.moveaxis(merged, -1, number)
+            merged = np.eye(len(PAIRS) + 1)[lookup].T @ _split(counts, number)
+            counts = merged.reshape(*counts.shape[:number], -1, *counts.shape[number + 1 :])
         return totals(entries.group, retract(counts), len(entries.first))
 
     order = [slots.index(slot) for slot in range(len(slots))]
@@ -65,7 +65,7 @@ def _split(array: Floats, axis: int) -> Floats:
     return array.reshape(math.prod(array.shape[:axis]), array.shape[axis], -1)
 
 
-def _extend(array: Floats, places: list[int], merge: np.ufunc | None) -> list[Floats]:
+def _extend(array: Floats, places: list[int], merge: Callable[..., object] | None) -> list[Floats]:
     """Add each axis's unknown place, last axis first. Gives the array before and after each."""
     stages = [array]
     for axis, place in reversed(list(enumerate(places))):
@@ -77,9 +77,7 @@ def _extend(array: Floats, places: list[int], merge: np.ufunc | None) -> list[Fl
         new[:, :place] = old[:, :place]
         new[:, place + 1 :] = old[:, place:]
         if merge is not None:
-            new[:, place] = old[:, 0]
-            for other in range(1, place):
-                merge(new[:, place], old[:, other], out=new[:, place])
+            merge(old[:, :place], axis=1, out=new[:, place])
     return stages
 
 
@@ -99,8 +97,11 @@ def _zero(known: Floats, places: list[int]) -> tuple[Floats, Transpose]:
 def _mean(known: Floats, places: list[int]) -> tuple[Floats, Transpose]:
     """Forbidden entries are left out, or one of them would forbid every N."""
     allowed = np.asarray(np.isfinite(known))
-    total = _extend(np.where(allowed, known, 0.0), places, np.add)[-1]
-    number = _extend(allowed.astype(np.float64), places, np.add)[-1]
+    if allowed.all():
+        means = _extend(known, places, np.mean)[-1]
+        return means, lambda counts: _retract(counts, places, lambda axis: 1 / places[axis])
+    total = _extend(np.where(allowed, known, 0.0), places, np.sum)[-1]
+    number = _extend(allowed.astype(np.float64), places, np.sum)[-1]
     divisor = np.maximum(number, 1.0)
 
     def transpose(counts: Floats) -> Floats:
@@ -110,7 +111,7 @@ def _mean(known: Floats, places: list[int]) -> tuple[Floats, Transpose]:
 
 
 def _worst(known: Floats, places: list[int]) -> tuple[Floats, Transpose]:
-    stages = _extend(np.where(np.isfinite(known), known, np.inf), places, np.minimum)
+    stages = _extend(np.where(np.isfinite(known), known, np.inf), places, np.min)
 
     def share(axis: int) -> Floats:
         """Entries that are equally the worst share alike."""

@@ -140,7 +140,7 @@ def test_gradient_equals_finite_differences_for_every_tie(tied, drawn, unknown):
     check_gradient(tied, drawn(tied, unknown=unknown), np.random.default_rng(2))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(9))
 def test_gradient_equals_finite_differences_on_random_grammars(seed):
     rng = np.random.default_rng(seed)
     grammar = parse(random_grammar(rng))

@@ -68,6 +68,12 @@ def test_writing_is_reproducible_and_whole(ties, drawn, tmp_path):
     assert sorted(tmp_path.iterdir()) == [one, two]
 
 
+def test_the_folders_of_the_source_stay_out_of_the_file(ties, drawn, tmp_path):
+    source = ties.source._replace(files=(("/home/private/ties.rnag", ties.source.files[0][1]),))
+    write_model(tmp_path / "m.json", ties, ModelFile(source, drawn(ties)))
+    assert read_model(tmp_path / "m.json", lambda _: ties).source.files[0][0] == "ties.rnag"
+
+
 def test_version_1_opens():
     model = read_model(VERSION_1, read_grammar)
     grammar = read_grammar(model.source)
@@ -161,11 +167,11 @@ def test_random_damage_is_refused_or_leaves_a_usable_model(opened, tmp_path):
     rng, path, refused = random.Random(0), tmp_path / "bad.json", 0
     junk = [..., None, True, -1, 0, 1e308, "", "never", "é", [], [[]], {}, {"columns": ""}, {"": 1}]
     for _ in range(400):
-        keys, node = [], document
+        keys = rng.choice([[], ["values"], ["thermal"]])
+        node = document[keys[0]] if keys else document
         while isinstance(node, dict | list) and node and (not keys or rng.random() < 0.8):
             keys.append(rng.choice(list(node) if isinstance(node, dict) else range(len(node))))
             node = node[keys[-1]]
-        keys = keys if rng.random() < 0.3 else ["values", rng.choice(list(document["values"]))]
         path.write_text(edited(document, keys, rng.choice(junk)))
         try:
             scores = expand(grammar, read_model(path, lambda _: grammar).parameters)
