@@ -20,7 +20,7 @@ ARCHITECTURE = "nearest_neighbor"
 RESOLUTION = 0.01
 
 _TOOL = "ViennaRNA"
-_PAIRS = np.array([[BASES.index(x) for x in pair] for pair in "CG GC GU UG AU UA".split()])
+_PAIRS = np.array([[*map(BASES.index, pair)] for pair in ("CG", "GC", "GU", "UG", "AU", "UA")])
 _DUPLEX_START = (410.0, 360.0)  # Turner 2004; one strand never pays it, but a file must give it
 
 
@@ -106,7 +106,8 @@ def _parameters(contents: par.ParFile, grammar: Grammar) -> Parameters:
     tables: dict[str, Floats] = {}
     for section, block in _BLOCKS.items():
         table = tables.setdefault(block.table, np.zeros((2, *shapes[block.table])))
-        table[:, *_places(block)] = _both(contents, section)[:, *_known(section)]
+        for layer, values in zip(table, _both(contents, section), strict=True):
+            layer[_places(block)] = values[_known(section)]
     for name in _LENGTHS:
         tables[name] = _both(contents, name)
     tables["hairpin.tail"] = np.array([par.LOOP_SLOPE, 0.0])
@@ -119,7 +120,8 @@ def _parameters(contents: par.ParFile, grammar: Grammar) -> Parameters:
     for section, name in _HAIRPINS.items():
         tables[name] = np.full((2, *shapes[name]), np.nan)
         for loop, numbers in contents.loops.get(section, {}).items():
-            tables[name][:, *map(BASES.index, loop[1:-1] + loop[0] + loop[-1])] = numbers
+            entry = tuple(map(BASES.index, loop[1:-1] + loop[0] + loop[-1]))
+            np.moveaxis(tables[name], 0, -1)[entry] = numbers
 
     thermal = {
         name: Thermal(np.asarray(both[0] / 100), np.asarray(both[1] / 100))
@@ -242,6 +244,6 @@ def _listed(both: Floats) -> dict[str, tuple[float, float]]:
     loops = {}
     for entry in np.argwhere(~np.isnan(both[0])):
         *inside, left, right = (BASES[letter] for letter in entry)
-        energy, enthalpy = both[:, *entry]
+        energy, enthalpy = np.moveaxis(both, 0, -1)[tuple(entry)]
         loops["".join([left, *inside, right])] = energy, np.nan_to_num(enthalpy, nan=np.inf)
     return loops

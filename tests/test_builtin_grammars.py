@@ -1,0 +1,88 @@
+"""The built-in architectures as grammars: what they derive, emit and count."""
+
+from collections import Counter
+
+import pytest
+from builtin import ARCHITECTURES, grammar
+
+from rnagc.dsl.ambiguity import missing, prove
+from rnagc.dsl.grammar import Pair, Residue, Run, TableFactor, walk
+from rnagc.dsl.source import BUILT_IN, code_lines
+from rnagc.runtime.parameters.census import free_parameters
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_is_described_and_unambiguous(name):
+    architecture = grammar(name)
+    assert architecture.name == name
+    assert architecture.description
+    assert not architecture.warnings
+    assert prove(architecture).verdict == "unambiguous"
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_derives_every_structure_without_an_overlong_loop(name):
+    structure = missing(grammar(name))
+    assert structure is None or structure.count(".") > 30
+
+
+@pytest.mark.parametrize("name", sorted(set(ARCHITECTURES) - {"contextfold"}))
+def test_emits_every_residue_once(name):
+    architecture = grammar(name)
+
+    def emitted(rule):
+        return Counter(
+            residue
+            for factor in rule.factors
+            if isinstance(factor, TableFactor)
+            for residue in factor.residues[: architecture.tables[factor.table].emitted]
+        )
+
+    for rule in architecture.alternatives():
+        held, counts = Counter(), emitted(rule)
+        for item in walk(rule.items):
+            if isinstance(item, Residue | Run):
+                held[item.name] += 1
+            elif isinstance(item, Pair):
+                held.update([item.left, item.right])
+                # A pair may leave its emission to the nonterminal inside it.
+                for inner in architecture.rules.get(getattr(item.body[0], "name", None), ())[:1]:
+                    if inner.enclosing and set(inner.enclosing[0]) <= set(emitted(inner)):
+                        counts.update([item.left, item.right])
+        for residue in rule.enclosing[0] if rule.enclosing else ():
+            del counts[residue]
+        assert counts == held, rule.position
+
+
+@pytest.mark.parametrize(
+    ("name", "default", "canonical", "any_pair"),
+    [("g6", "any", 11, 21), ("basic", "any", 532, 572)],
+)
+def test_free_parameters_are_those_of_the_paper(name, default, canonical, any_pair):
+    assert grammar(name).pairs == default
+    assert free_parameters(grammar(name, pairs="canonical")).total.probabilistic == canonical
+    assert free_parameters(grammar(name, pairs="any")).total.probabilistic == any_pair
+
+
+@pytest.mark.parametrize(
+    ("name", "canonical", "any_pair", "margin"),
+    [
+        ("viennarnag", 14_307, 90_947, 0.01),
+        ("viennarnag_bulge2_ld_mdangle", 14_557, 91_977, 0.06),
+        ("contrafold", 1_278, 5_448, 0.2),
+    ],
+)
+def test_free_parameters_are_near_those_of_the_paper(name, canonical, any_pair, margin):
+    for pairs, expected in (("canonical", canonical), ("any", any_pair)):
+        count = free_parameters(grammar(name, pairs=pairs)).total.probabilistic
+        assert count == pytest.approx(expected, rel=margin)
+
+
+def test_contextfold_is_large():
+    assert free_parameters(grammar("contextfold")).total.weights >= 100_000
+
+
+@pytest.mark.parametrize("name", ["viennarnag", "nearest_neighbor"])
+def test_is_shorter_than_in_tornado(name):
+    lines = code_lines((BUILT_IN / f"{name}.rnag").read_text())
+    assert sum(bool(line.strip()) for line in lines) < 94
