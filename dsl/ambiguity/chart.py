@@ -65,7 +65,7 @@ class Chart:
         while True:
             before = len(taken)
             for k, (rule, parts) in enumerate(matches):
-                self._budget.spend(10)
+                self._budget.spend(6 + 2 * len(parts))
                 trees = cell.setdefault(rule.head, [])
                 calls = [(x.name, piece[i:j]) for x, i, j in parts if isinstance(x, Call)]
                 options = [self._cells[text].get(name, []) for name, text in calls]
@@ -80,8 +80,8 @@ class Chart:
         """Runs and calls cover balanced text, so brackets that match in turn are partners."""
         pending: list[tuple[int, int, tuple[_Part, ...]]] = [(0, 0, ())]
         while pending:
-            self._budget.spend(2)
             k, at, parts = pending.pop()
+            self._budget.spend(2 + len(parts) // 4)
             if k == len(symbols):
                 if at == len(piece):
                     yield parts

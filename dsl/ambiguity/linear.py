@@ -22,7 +22,7 @@ System: TypeAlias = frozenset[Form]
 
 def may_hold(condition: Expression, box: Mapping[str, Interval], budget: Budget) -> bool:
     """False only if no lengths within `box` meet the condition."""
-    budget.spend(20)
+    budget.spend(len(box) + 2 * _size(condition))
     if evaluate(condition, {name: least for name, (least, _) in box.items()}):
         return True
     unknowns = [name for name, (least, most) in box.items() if least != most]
@@ -35,6 +35,10 @@ def may_hold(condition: Expression, box: Mapping[str, Interval], budget: Budget)
 def must_hold(condition: Expression, box: Mapping[str, Interval], budget: Budget) -> bool:
     """True only if all lengths within `box` meet the condition."""
     return not may_hold(Operation("==", (condition, 0)), box, budget)
+
+
+def _size(expression: Expression) -> int:
+    return 1 + sum(map(_size, expression.operands)) if isinstance(expression, Operation) else 1
 
 
 def _combine(a: int, x: Form, b: int = 0, y: Form | None = None) -> Form:
@@ -70,7 +74,7 @@ class _Cases:
                 yield narrower, sign != 0
 
     def values(self, expression: Expression, system: System) -> Iterator[tuple[System, Form]]:
-        self.budget.spend(5)
+        self.budget.spend(4 + len(self.unknowns))
         match expression:
             case int():
                 yield system, self.constant(expression)
@@ -123,7 +127,7 @@ class _Cases:
         for k in range(len(self.unknowns)):
             lower = [form for form in system if form[k] > 0]
             upper = [form for form in system if form[k] < 0]
-            self.budget.spend(len(system) + 3 * len(lower) * len(upper))
+            self.budget.spend(len(system) + (2 + len(self.unknowns)) * len(lower) * len(upper))
             implied = {_combine(-y[k], x, x[k], y) for x in lower for y in upper}
             system = frozenset(form for form in system if form[k] == 0) | implied
         return all(form[-1] >= 0 for form in system)
