@@ -1,5 +1,6 @@
 """Secondary structures as text and as partner arrays (0-based, -1 for an unpaired residue)."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,9 @@ MAX_KNOTTED_HELICES = 5000  # a large ribosomal subunit has about 200
 _SYMBOLS = frozenset(OPENING + CLOSING + UNPAIRED)
 _STEP_TO_TEXT = bytes.maketrans(b"\x00\x01\xff", b".()")
 _ROUND = str.maketrans("[{<]}>", "((()))")
+_ANGLED = str.maketrans("()", "<>")
+_KINDS = bytes.maketrans(CLOSING.encode(), OPENING.encode())
+_AS_KNOTS = str.maketrans(OPENING + CLOSING, f"{_KNOTS}????{_KNOTS.lower()}????")
 _DOTS = str.maketrans(dict.fromkeys(UNPAIRED, "."))
 _NO_KNOTS = str.maketrans(dict.fromkeys(_KNOTS + _KNOTS.lower(), "."))
 
@@ -96,11 +100,26 @@ def nested(structure: str | NDArray[np.integer[Any]]) -> Partners:
 
 def from_wuss(structure: str) -> str:
     """WUSS as dot-bracket: all its nested brackets become round, and pseudoknots stay letters."""
-    partners(structure)
     plain = structure.translate(_DOTS)
-    if _nested_steps(partners(plain.translate(_NO_KNOTS))) is None:
-        return plain  # not WUSS after all: the brackets themselves mark pseudoknots
-    return plain.translate(_ROUND)
+    merged = plain.translate(_ROUND)
+    with suppress(StructureError):
+        pairs = partners(merged)
+        kinds = np.frombuffer(plain.encode().translate(_KINDS), np.uint8)
+        if ((kinds == kinds[pairs]) | (pairs < 0)).all():
+            return merged
+    partners(structure)  # raises with the user's own symbol
+    return plain  # not WUSS after all: the brackets themselves mark pseudoknots
+
+
+def to_wuss(structure: str) -> str:
+    """Dot-bracket as WUSS, where only letters may mark pseudoknots."""
+    kept = nested(structure)
+    knots = dot_bracket(np.where(kept < 0, partners(structure), -1)).translate(_AS_KNOTS)
+    if "?" in knots:
+        raise StructureError("the structure has more pseudoknots than WUSS has letters")
+    # Angled brackets and letters both sort after the dot, so the greater character wins.
+    layers = (dot_bracket(kept).translate(_ANGLED), knots)
+    return bytes(np.maximum(*(np.frombuffer(x.encode(), np.uint8) for x in layers))).decode()
 
 
 def select(structure: str, pairs: Partners, keep: NDArray[np.bool_]) -> str:

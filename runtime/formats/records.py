@@ -1,16 +1,22 @@
 """What the readers give, and how they fail."""
 
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rnagc.dsl.errors import Error
+from rnagc.runtime.sequence import encode, is_sequence
 
 Line = tuple[int, str]  # its 1-based number and its text
 Lines = Iterable[Line]
 GAPS = "-._~"
+
+_IS_RESIDUE = bytes(chr(byte) not in GAPS for byte in range(256))
+_NO_GAPS = str.maketrans("", "", GAPS)
+GAPS_AS_N = str.maketrans(GAPS, "N" * len(GAPS))
 
 
 class Record(NamedTuple):
@@ -55,6 +61,9 @@ class FormatError(Error):
         return one_line(": ".join(part for part in (place, record, self.cause) if part))
 
 
+Item = Record | FormatError  # readers yield faults, so that they can go on after one
+
+
 def one_line(text: str) -> str:
     """The text without line breaks or terminal control characters."""
     if text.isprintable():
@@ -75,9 +84,30 @@ def split_title(title: str) -> tuple[str, str]:
     return words[0], words[1].rstrip()
 
 
-_IS_RESIDUE = bytes(chr(byte) not in GAPS for byte in range(256))
-
-
 def residues(row: str) -> NDArray[np.bool_]:
     """Which columns of an aligned row are not gaps."""
     return np.frombuffer(row.encode().translate(_IS_RESIDUE), np.bool_)
+
+
+def encode_row(row: str) -> NDArray[np.uint8]:
+    """Residue codes of an aligned row, with N's for a gap."""
+    return encode(row.translate(GAPS_AS_N))
+
+
+def ungapped(row: str) -> str:
+    """The residues of an aligned row. A SequenceError counts columns, gaps included."""
+    if is_sequence(row):
+        return row
+    encode_row(row)
+    return row.translate(_NO_GAPS)
+
+
+def locate(lines: Lines, position: int) -> tuple[int, int]:
+    """Line and column of a 0-based position among the lines' characters other than blanks."""
+    for number, text in lines:
+        width = sum(map(len, text.split()))
+        if position < width:
+            columns = (column for column, c in enumerate(text, 1) if not c.isspace())
+            return number, next(islice(columns, position, None))
+        position -= width
+    return 0, 0

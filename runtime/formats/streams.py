@@ -18,6 +18,12 @@ def label(path: StrPath) -> str:
     return "<stdin>" if path == "-" else os.fspath(path)
 
 
+def stem(file: str) -> str:
+    """A name for what a file leaves unnamed."""
+    base = os.path.splitext(os.path.basename(file).removesuffix(".gz"))[0]
+    return "stdin" if file == label("-") else "_".join(base.split())
+
+
 def files_of(path: StrPath) -> list[StrPath]:
     """The file itself, or all files under a folder in order of name, hidden ones aside."""
     if path == "-" or not os.path.isdir(path):
@@ -70,7 +76,8 @@ def open_output(path: StrPath | None) -> Iterator[TextIO]:
     draft = os.path.join(os.path.dirname(target), f".rnagc-{os.urandom(8).hex()}.part")
     try:
         with ExitStack() as stack:
-            raw: IO[bytes] = stack.enter_context(open(name, "ab") if direct else open(draft, "xb"))
+            written, mode = (name, "ab") if direct else (draft, "xb")
+            raw: IO[bytes] = stack.enter_context(open(written, mode))
             if not direct and os.path.exists(target):
                 os.chmod(draft, os.stat(target).st_mode & 0o777)
             if name.endswith(".gz"):

@@ -4,43 +4,47 @@ import re
 from collections.abc import Iterator
 
 from rnagc.runtime.formats.records import (
-    GAPS,
     FormatError,
+    Item,
     Line,
     Lines,
     Record,
+    locate,
     residues,
     split_title,
+    ungapped,
 )
-from rnagc.runtime.sequence import SequenceError, encode, is_sequence
+from rnagc.runtime.sequence import SequenceError, is_sequence
 from rnagc.runtime.structure import StructureError, from_wuss, partners, select
 
 # Lines without a header are separate sequences unless a wrapped structure follows them. This many
 # are held back to see whether one does.
 LOOKAHEAD = 2000
 
-_NO_GAPS = str.maketrans("", "", GAPS)
 # Compiled on first use, which plain FASTA never comes to.
-_SCORE = r"\s+(?:[(\[{]\s*[-+]?(?:\d|inf\b|nan\b)|[-+]?\d).*"
+_SCORE = r"(?<=\S)\s+(?:[(\[{]\s*[-+]?(?:\d|inf\b|nan\b)|[-+]?\d).*"
 _PROSE = r"\s*(?:free energy of|frequency of|minimum free energy|ensemble diversity|@$)"
 _MARKS = r"[-.,:_~()\[\]{}<>|&x]+"
+_BRACKET = r"[()\[\]{}<>|]"
 _CONSTRAINT = ".x|<>()"
-
-Item = Record | FormatError
 
 
 def read(lines: Lines, file: str, constraints: bool = False) -> Iterator[Item]:
     """Each record, or its fault. Gaps are removed."""
     for start, title, body in blocks(lines):
-        name, description = split_title(title) if title else ("", "")
-        if title is not None and not constraints:
-            sequence = body[0][1] if len(body) == 1 else "".join([text for _, text in body])
-            if sequence and is_sequence(sequence):
-                yield Record(name or f"line_{start}", sequence, None, description, file, start)
-                continue
+        name, description = ("", "") if title is None else split_title(title)
         if title is not None:
             name = name or f"line_{start}"
-        yield from _records(Record(name, "", None, description, file, start), body, constraints)
+        text = body[0][1] if len(body) == 1 else "".join([text for _, text in body])
+        if constraints or not text or not is_sequence(text):
+            yield from _records(Record(name, "", None, description, file, start), body, constraints)
+        elif name:
+            yield Record(name, text, None, description, file, start)
+        elif not start and _looks_wrapped(body):
+            cause = "these lines could be one wrapped sequence or several: add '>name' lines"
+            yield FormatError(cause, file, body[0][0])
+        else:
+            yield from (Record("", text, None, "", file, number) for number, text in body)
 
 
 def blocks(lines: Lines) -> Iterator[tuple[int, str | None, list[Line]]]:
@@ -70,7 +74,7 @@ def blocks(lines: Lines) -> Iterator[tuple[int, str | None, list[Line]]]:
             if bare.startswith(("#", ";")):
                 continue
         if title is None:
-            if len(body) >= LOOKAHEAD and is_sequence(line) and is_sequence(body[-1][1]):
+            if len(body) >= LOOKAHEAD and _may_break(line, body):
                 yield start, title, body
                 start, body = number, []
         elif len(body) == wanted:
@@ -80,10 +84,17 @@ def blocks(lines: Lines) -> Iterator[tuple[int, str | None, list[Line]]]:
         yield start, title, body
 
 
+def _may_break(line: str, body: list[Line]) -> bool:
+    """Whether to pass on the lines held back: best between a structure and the next sequence."""
+    return line[0].isalpha() and (not body[-1][1][0].isalpha() or len(body) >= 2 * LOOKAHEAD)
+
+
 def _continues(line: str, body: list[Line]) -> bool:
     """Whether a line that starts with > closes brackets of a wrapped structure."""
+    if not re.fullmatch(r"[-.,:_~()\[\]{}<>A-Fa-f]+", re.sub(_SCORE, "", line)):
+        return False
     unclosed = sum(text.count("<") - text.count(">") for _, text in body)
-    return unclosed > 0 and not re.search(r"\d|[A-Za-z]{3}", line.split()[0].replace("aaa", ""))
+    return unclosed > 0 and not line[1:].isalpha()
 
 
 def _is_title(line: str) -> bool:
@@ -101,18 +112,16 @@ def _records(head: Record, body: list[Line], constraints: bool) -> Iterator[Item
     at = 0
     while at < len(body):
         middle = at + 1
-        while middle < len(body) and not _is_structure(body[middle][1], body[at][1], constraints):
+        dotted = "." in body[at][1]
+        while middle < len(body) and not _starts_structure(body[middle][1], dotted, constraints):
+            dotted = dotted or "." in body[middle][1]
             middle += 1
         letters = body[at:middle]
         end = middle
-        while end < len(body) and _is_structure(body[end][1], "", constraints):
+        while end < len(body) and _is_marks(body[end][1], constraints):
             end += 1
         marks = [(number, re.sub(_SCORE, "", text)) for number, text in body[middle:end]]
         if not head.name and (not marks or _width(marks) != _width(letters)):
-            if at == 0 and not marks and not head.line and _looks_wrapped(letters):
-                cause = "these lines could be one wrapped sequence or several: add '>name' lines"
-                yield FormatError(cause, head.file, letters[0][0])
-                return
             for line in letters[:-1]:
                 yield _record(head, [line], [], constraints)
             letters = letters[-1:]
@@ -120,20 +129,21 @@ def _records(head: Record, body: list[Line], constraints: bool) -> Iterator[Item
         head, at = Record("", "", file=head.file), end
 
 
-def _is_structure(line: str, sequence: str, constraints: bool) -> bool:
-    """`sequence` is the first line of the sequence above, or empty within a structure."""
-    if not constraints and is_sequence(line):
+def _is_marks(line: str, constraints: bool) -> bool:
+    """Whether a line can be part of a structure or constraint, rather than of a sequence."""
+    if is_sequence(line):
+        return constraints and not line.strip("x")
+    return bool(re.search(_BRACKET, line) or re.fullmatch(rf"[.xABab\s]+(?:{_SCORE})?", line))
+
+
+def _starts_structure(line: str, dotted: bool, constraints: bool) -> bool:
+    """`dotted` says that the sequence so far has dots for gaps."""
+    if not _is_marks(line, constraints):
         return False
-    word = _joined([(0, re.sub(_SCORE, "", line))])
-    if constraints and not word.strip(_CONSTRAINT):
-        return True
-    bases = sum(map(word.upper().count, "CGUT"))
-    if re.search(r"[()\[\]{}<>|]", word):
-        return not sequence or 4 * bases < len(word)  # else a sequence with a stray bracket
-    if "." not in word or "." in sequence:
-        return False
-    # Without brackets, dots may be the gaps of an aligned sequence.
-    return bool(re.fullmatch(r"[.xABab]+" if sequence else r"[.xA-Fa-f]+", word))
+    word = re.sub(_SCORE, "", line)
+    if re.search(_BRACKET, word):  # perhaps only a stray one in a sequence
+        return 4 * sum(map(word.upper().count, "GUT")) < len(word)
+    return not dotted and ("." in word or "x" in word)
 
 
 def _looks_wrapped(lines: list[Line]) -> bool:
@@ -151,17 +161,13 @@ def _width(lines: list[Line]) -> int:
 
 def _record(head: Record, letters: list[Line], marks: list[Line], constraints: bool) -> Item:
     def fault(cause: object, lines: list[Line], position: int) -> FormatError:
-        places = [(n, c) for n, text in lines for c, x in enumerate(text, 1) if not x.isspace()]
-        return FormatError(str(cause), head.file, *places[position], head.name)
+        return FormatError(str(cause), head.file, *locate(lines, position), head.name)
 
     row = _joined(letters)
-    sequence = row
-    if not is_sequence(row):
-        try:
-            encode(re.sub(f"[{GAPS}]", "N", row))
-        except SequenceError as error:
-            return fault(error, letters, error.position)
-        sequence = row.translate(_NO_GAPS)
+    try:
+        sequence = ungapped(row)
+    except SequenceError as error:
+        return fault(error, letters, error.position)
     if not sequence:
         return FormatError("the sequence is all gaps", head.file, letters[0][0], 0, head.name)
     line = head.line if head.name else letters[0][0]
