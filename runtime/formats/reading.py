@@ -1,6 +1,7 @@
 """Reading any file of RNAs, recognised by its content. Rarer formats are imported when met."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import TypeVar
 
 from rnagc.runtime.formats import vienna
@@ -20,7 +21,7 @@ def read(path: StrPath, on_error: OnError = None, *, constraints: bool = False) 
     goes to that function and the rest are read. An alignment gives its rows without gaps. With
     `constraints`, the line under a sequence is a constraint in ViennaRNA's notation.
     """
-    return _read(path, on_error, lambda *source: _records(*source, constraints), "sequences")
+    return _read(path, on_error, partial(_records, constraints=constraints), "sequences")
 
 
 def read_alignments(path: StrPath, on_error: OnError = None) -> Iterator[Alignment]:
