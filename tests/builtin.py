@@ -41,6 +41,11 @@ def random_parameters(architecture, seed, frozen=()):
     return layout.from_vector(vector * layout.trainable)
 
 
+def changed(parameters, **amounts):
+    values = {name: x + amounts.get(name, 0.0) for name, x in parameters.values.items()}
+    return parameters._replace(values=values, enthalpies=None)
+
+
 def transitions(architecture):
     return {rule.transition for rule in architecture.alternatives()} - {None}
 

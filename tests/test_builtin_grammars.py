@@ -29,29 +29,20 @@ def test_derives_every_structure_without_an_overlong_loop(name):
 @pytest.mark.parametrize("name", sorted(set(ARCHITECTURES) - {"contextfold"}))
 def test_emits_every_residue_once(name):
     architecture = grammar(name)
-
-    def emitted(rule):
-        return Counter(
-            residue
-            for factor in rule.factors
-            if isinstance(factor, TableFactor)
-            for residue in factor.residues[: architecture.tables[factor.table].emitted]
-        )
-
     for rule in architecture.alternatives():
-        held, counts = Counter(), emitted(rule)
+        held = Counter()
         for item in walk(rule.items):
             if isinstance(item, Residue | Run):
                 held[item.name] += 1
             elif isinstance(item, Pair):
                 held.update([item.left, item.right])
-                # A pair may leave its emission to the nonterminal inside it.
-                for inner in architecture.rules.get(getattr(item.body[0], "name", None), ())[:1]:
-                    if inner.enclosing and set(inner.enclosing[0]) <= set(emitted(inner)):
-                        counts.update([item.left, item.right])
-        for residue in rule.enclosing[0] if rule.enclosing else ():
-            del counts[residue]
-        assert counts == held, rule.position
+        emitted = Counter(
+            residue
+            for factor in rule.factors
+            if isinstance(factor, TableFactor)
+            for residue in factor.residues[: architecture.tables[factor.table].emitted]
+        )
+        assert emitted == held, rule.position
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 import RNA
-from builtin import JUNCTIONS, energies, grammar, random_parameters, transitions, vienna
+from builtin import JUNCTIONS, changed, energies, grammar, random_parameters, transitions, vienna
 
 from oracles import reference
 from rnagc.dsl.errors import Error
@@ -37,11 +37,6 @@ def assert_same(left, right):
 def best(name, parameters, sequence):
     result = reference.evaluate(grammar(name), expand(grammar(name), parameters), sequence)
     return parameters.to_score(result.best)
-
-
-def changed(parameters, **amounts):
-    values = {name: x + amounts.get(name, 0.0) for name, x in parameters.values.items()}
-    return parameters._replace(values=values, enthalpies=None)
 
 
 def test_shipped_energies_are_what_the_script_makes(tmp_path):
