@@ -49,7 +49,7 @@ def read_reactivities(path: StrPath, sequence: str | None = None) -> NDArray[np.
 
 def _fields(line: str) -> list[str]:
     """Split at what follows the first field, so that a decimal comma is never a separator."""
-    rest = line.lstrip().lstrip('"0123456789.').lstrip(" ")
+    rest = line.lstrip().lstrip('"0123456789.eE+').lstrip(" ")
     separator = rest[0] if rest.startswith((",", ";", "\t")) else None
     cells = line.lstrip().replace('"', "").split(separator)
     fields = [field for cell in cells for field in cell.split() or [""]]
@@ -59,7 +59,7 @@ def _fields(line: str) -> list[str]:
 
 
 def _is_number(field: str) -> bool:
-    return field.lstrip("-").replace(".", "", 1).isdecimal()
+    return bool(re.fullmatch(r"-?\d+(\.\d*)?([eE][-+]?\d+)?", field))
 
 
 def _is_base(field: str) -> bool:
@@ -68,9 +68,10 @@ def _is_base(field: str) -> bool:
 
 def _row(fields: list[str], line: str) -> tuple[int, str | None, float]:
     first, *rest = fields
-    if not first.isdecimal() or not 1 <= len(rest) <= 3:
+    position = float(first) if _is_number(first) else math.nan  # NumPy saves 1 as 1.0e+00
+    if not position.is_integer() or not 1 <= len(rest) <= 3:
         raise ValueError(f"expected {_LAYOUTS}")
-    if len(first) > 20 or not 1 <= int(first) <= MAX_POSITION:
+    if not 1 <= position <= MAX_POSITION:
         raise ValueError(f"positions run from 1 to at most {MAX_POSITION:,}, not {first[:20]}")
     base = rest.pop(0) if _is_base(rest[0]) else rest.pop() if _is_base(rest[-1]) else None
     if len(rest) > 2:
@@ -78,7 +79,7 @@ def _row(fields: list[str], line: str) -> tuple[int, str | None, float]:
     if len(rest) == 2 and re.search(r",-?\d+,\d\d+\b(?!\.)", line):
         raise ValueError(f"{','.join(rest)!r} could be one number or two: use a decimal point")
     value, *_ = [_value(field) for field in rest] or [math.nan]
-    return int(first), base, value
+    return int(position), base, value
 
 
 def _value(field: str) -> float:

@@ -117,8 +117,10 @@ def _records(head: Record, body: list[Line], constraints: bool) -> Iterator[Item
             dotted = dotted or "." in body[middle][1]
             middle += 1
         letters = body[at:middle]
-        end = middle
-        while end < len(body) and _is_marks(body[end][1], constraints):
+        # Under a header, a line of pseudoknot letters alone may go on with a wrapped structure.
+        end, owed = middle, _width(letters) if head.name else 0
+        while end < len(body) and (owed > 0 or _is_marks(body[end][1], constraints)):
+            owed -= _width([body[end]])
             end += 1
         marks = [(number, re.sub(_SCORE, "", text)) for number, text in body[middle:end]]
         if not head.name and (not marks or _width(marks) != _width(letters)):

@@ -39,6 +39,7 @@ REACTIVITIES = {
     "three columns": "1 G nan\n2 G 0.5\n3 T -0.25\n4 a -999.0\n",
     "four columns": "1\t-999.000\t0\tG\n2\t0.5\t0.1\tG\n3\t-0.25\t1\tU\n4\tNaN\tNaN\tN\n",
     "spreadsheet": 'My probing\n"position","value"\n1,\n2,0.5\n3,-0.25\n4,NA\n,\n',
+    "numpy": "1.0e+00 nan\n2.0e+00 5.0e-01\n3.0e+00 -2.5e-01\n4.0e+00 -9.99e+02\n",
     "decimal commas": "1;-999\n2;0,5\n3;-0,25\n4;\n",
 }
 

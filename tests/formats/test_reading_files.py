@@ -81,6 +81,11 @@ def test_without_headers_a_line_is_a_sequence_unless_a_wrapped_structure_follows
     assert found == [("", B, None), ("", A, A_PAIRS), ("", B, B_PAIRS), ("", A, None)]
 
 
+def test_a_wrapped_structure_may_have_a_line_of_letters(tmp_path):
+    (record,) = read(save(tmp_path, ">a\nGGGAA\nAUCCC\nAG\n(CC..\n..)..\ncc\n"))
+    assert record.structure == "(CC....)..cc"
+
+
 STOCKHOLM = "# STOCKHOLM 1.0\n"
 
 
