@@ -214,7 +214,7 @@ def _contents(thermal: Mapping[str, Thermal]) -> par.ParFile:
         for name, table in thermal.items()
     }
     sections = {
-        section: _with_unknown(section, tables[block.table][:, *_places(block)])
+        section: _with_unknown(section, np.stack([x[_places(block)] for x in tables[block.table]]))
         for section, block in _BLOCKS.items()
     }
     for name, least in zip(_LENGTHS, (3, 1, 4), strict=True):
