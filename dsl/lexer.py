@@ -8,6 +8,12 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation
 _KEYWORDS = ("extends", "sparse", "cumulative", "where", "if")
 
 
+def _keyword_then(keyword: str, word: str, token: object) -> tuple[str, object]:
+    """These keywords are ordinary names unless the word follows."""
+    tokens = bygroups(Keyword, Whitespace, token)  # type: ignore[no-untyped-call]
+    return rf"\b({keyword})([ \t]+)({word})\b", tokens
+
+
 class RnagLexer(RegexLexer):
     """The language of rnagc's architectures."""
 
@@ -19,13 +25,10 @@ class RnagLexer(RegexLexer):
         "root": [
             (r"#.*", Comment.Single),
             (r"\s+", Whitespace),
-            (r"\b(architecture)([ \t]+)(\w+)", bygroups(Keyword, Whitespace, Name.Namespace)),
-            (r"\b(table|length)([ \t]+)(\w+)", bygroups(Keyword, Whitespace, Name.Function)),
-            (r"\b(const)([ \t]+)(\w+)", bygroups(Keyword, Whitespace, Name.Constant)),
-            (
-                r"\b(pairs|tail)([ \t]+)(canonical|any|flat|linear|log)\b",
-                bygroups(Keyword, Whitespace, Keyword.Constant),
-            ),
+            _keyword_then("architecture", r"\w+", Name.Namespace),
+            _keyword_then("table|length", r"\w+", Name.Function),
+            _keyword_then("const", r"\w+", Name.Constant),
+            _keyword_then("pairs|tail", "canonical|any|flat|linear|log", Keyword.Constant),
             (words((*_KEYWORDS, "ambiguous"), suffix=r"\b(?!\[)"), Keyword),
             (words(("empty", "never", "first", "last"), suffix=r"\b(?!\[)"), Keyword.Constant),
             (words(("and", "or", "not"), suffix=r"\b"), Operator.Word),

@@ -2,6 +2,10 @@
 
 FILE_SIZE = 200_000
 """Characters in one file."""
+STATEMENT_SIZE = 20_000
+"""Characters in one statement, not counting comments or runs of spaces."""
+EXPANDED_SIZE = 500_000
+"""Characters of alternatives, counted again for each instance of their nonterminal."""
 FILES = 16
 """Files in one chain of `extends`."""
 NAME_LENGTH = 64

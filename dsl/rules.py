@@ -14,7 +14,7 @@ from rnagc.dsl.diagnostics import GrammarError, Report, check_limit, mistake
 from rnagc.dsl.expressions import Scope, lone_variable
 from rnagc.dsl.grammar import Alternative, Call, walk
 from rnagc.dsl.stems import StemExpander
-from rnagc.dsl.syntax import Node, position
+from rnagc.dsl.syntax import Node, extent, position
 from rnagc.dsl.tables import Catalogue, check_distinct
 
 Argument: TypeAlias = int | str
@@ -67,7 +67,7 @@ class _Expander:
         self._scope = catalogue.scope.bind(self._symbols)
         self._instances: dict[str, tuple[str, tuple[Argument, ...]]] = {}
         self._complete = not self._report.spoiled & {"", *written}
-        self._tried = 0
+        self._size = 0
 
     def run(self) -> Expansion:
         start = next(iter(self._written))
@@ -162,9 +162,9 @@ class _Expander:
             scope = self._scope.bind({x.name: value for x, value in bound if x.name})
             for node in rule.alternatives:
                 number += 1
-                self._tried += 1
-                what = "the number of alternatives, with those that `where` rules out,"
-                check_limit(self._tried, 5 * limits.ALTERNATIVES, what, position(node))
+                self._size += extent(node)
+                what = "the size of the rules, written out for each instance,"
+                check_limit(self._size, limits.EXPANDED_SIZE, what, position(node))
                 try:
                     found += self._alternative(name, number, rule, node, scope)
                 except GrammarError as error:

@@ -13,7 +13,7 @@ from rnagc.dsl.errors import Error
 from rnagc.dsl.grammar import Position, Source
 
 BUILT_IN = Path(__file__).parent.parent / "models"
-_EXTENDS = re.compile(r'\s*architecture\s+\w+\s+extends\s+(\w+|"[^"\n\0]+")', re.ASCII)
+_EXTENDS = re.compile(r'\s*architecture\s+\w+\s+extends\b\s*(\w+|"[^"\n\0]+")', re.ASCII)
 _COMMENT = re.compile(r'^((?:[^"#]|"[^"]*")*+)#.*')
 
 

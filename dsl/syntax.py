@@ -41,6 +41,17 @@ _TERMS = {
     "Len": "`len(...)`",
     "EOF": "the end of the statement",
 }
+# (something expected, what was found) -> the likely cause
+_HINTS = {
+    ("`:`", "`[`"): "factors follow a colon, as in `a : base[a]`",
+    ("`->`", "the character U+2192"): "write the arrow as `->`",
+    ("`->`", "`=`"): "write the arrow as `->`",
+    ("`->`", _TERMS["EOF"]): "a rule needs `->`; a further alternative begins with `|`",
+    ("`empty`", "the character U+03B5"): "write the empty string as `empty`",
+    ("`)`", _TERMS["EOF"]): "a bracket is still open",
+    ("`empty`", _TERMS["EOF"]): "an alternative without residues is written `empty`",
+    ("`)`", "`|`"): "close the pair before the next alternative",
+}
 # textX's parsers for one metamodel share their rule objects.
 _PARSER_LOCK = threading.Lock()
 
@@ -64,6 +75,11 @@ def kind(node: Node) -> str:
 def position(node: Node) -> Position:
     chunk: _Chunk = get_model(node).chunk
     return chunk.position(node._tx_position)
+
+
+def extent(node: Node) -> int:
+    """How many characters the node covers."""
+    return int(node._tx_position_end - node._tx_position)
 
 
 def statements(file: str, text: str, report: Report) -> list[Node]:
@@ -118,6 +134,8 @@ def _parse(chunk: _Chunk) -> Node:
 
 def _check_sizes(chunk: _Chunk) -> None:
     """Refuse what would overflow the parser's stack or make huge numbers."""
+    size = len(" ".join(chunk.text.split()))
+    check_limit(size, limits.STATEMENT_SIZE, "the size of this statement", chunk.position(0))
     depth = 0
     for token in re.finditer(rf"[()]|\w{{{limits.NAME_LENGTH + 1},}}", chunk.text):
         depth += {"(": 1, ")": -1}.get(token[0], 0)
@@ -149,7 +167,9 @@ def _explain(error: Any, chunk: _Chunk) -> GrammarError:
         # A misspelt keyword looks like the context of a rule, so the parser stops too late.
         at, found = chunk.position(opening.start(1)), f"`{opening[1]}`"
         expected, hint = "a declaration or a rule", suggestion(opening[1], KEYWORDS)
-    hint = hint if hint.startswith("did") else ""
+    if not hint.startswith("did"):
+        hints = (text for (term, met), text in _HINTS.items() if term in terms and met == found)
+        hint = next(hints, "")
     return mistake("syntax", at, hint, expected=expected, found=found)
 
 

@@ -123,7 +123,9 @@ def _table(node: Node, catalogue: Catalogue) -> Table:
         raise mistake("not-applicable", at, feature="`sparse`", what="a table without slots")
     emitted = words.index("|") if "|" in words else len(slots)
     definition = _definition(node, slots, catalogue, catalogue.scope)
-    return Table(node.word.text, slots, emitted, (), (), Ties(), definition, node.sparse, (), at)
+    return Table(
+        node.word.text, slots, emitted, (), (), Ties(), definition, bool(node.sparse), (), at
+    )
 
 
 def _length_table(node: Node, catalogue: Catalogue) -> LengthTable:

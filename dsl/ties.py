@@ -101,7 +101,7 @@ class TieReader:
             raise mistake("limit", position(owner), what=what, limit=limits.TIED_ENTRIES)
 
     def _residue_axes(self, pattern: Node, table: Table) -> list[Sequence[int]]:
-        letters = pattern.letters.upper() if pattern else "*" * len(table.slots)
+        letters = (pattern.letters or "").upper() if pattern else "*" * len(table.slots)
         if pattern and not (0 < len(letters) == len(table.slots) and set(letters) <= set(_LETTERS)):
             expected = f"it takes {len(table.slots)} of A, C, G, U, the IUPAC codes, `$` and `*`"
             shown, at = pattern.letters or "this", position(pattern)
