@@ -35,8 +35,8 @@ def text_source(
 
 
 def code_lines(text: str) -> list[str]:
-    """The lines of a file without their comments."""
-    return [_COMMENT.sub(r"\1", line) for line in split_lines(text)]
+    """The lines of a file without their comments. Text copied from a page has no-break spaces."""
+    return [_COMMENT.sub(r"\1", line) for line in split_lines(text.replace("\xa0", " "))]
 
 
 def _gather(

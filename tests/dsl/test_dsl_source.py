@@ -50,6 +50,7 @@ def kinds(caught):
         BASE.replace("\n", "\r\n"),
         BASE.replace("\n", "\r"),
         BASE.replace("  ", "\t"),
+        BASE.replace("  ", "\xa0"),
         BASE.replace("\n", "\n    "),
         BASE.replace("\n   |", "\n\n|"),
         BASE.replace("\n   | empty", " |\nempty").rstrip(),
