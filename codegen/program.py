@@ -1,0 +1,66 @@
+"""The stages from a checked grammar to everything that the C is written from.
+
+lower              rules              -> a node per nonterminal
+mark_stacks        nodes              -> with stacked pairs told apart, if evidence needs that
+factorise          nodes              -> sums without loops, and cores with nothing but loops
+separate_exterior  nodes              -> with copies pinned to the ends of the sequence
+schedule           nodes              -> the shape of each, and their order within a row
+plan_storage       schedule           -> rings, whole tables and padding
+Catalogue          nodes              -> the tables of weights that the kernel reads
+"""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from rnagc.codegen.catalogue import Catalogue
+from rnagc.codegen.exterior import separate_exterior
+from rnagc.codegen.factorise import factorise
+from rnagc.codegen.layout import Layout
+from rnagc.codegen.lower import lower
+from rnagc.codegen.schedule import Schedule, schedule
+from rnagc.codegen.stacking import mark_stacks
+from rnagc.codegen.storage import Storage, plan_storage
+from rnagc.dsl.grammar import Grammar
+
+
+class Program(NamedTuple):
+    grammar: Grammar
+    schedule: Schedule
+    storage: tuple[Storage, ...]
+    catalogue: Catalogue
+    span_margin: int
+
+    def name(self, node: int) -> str:
+        """The node's C identifier, which no name in a grammar can make collide with another."""
+        return f"N{node}_" + "_".join(re.findall("[A-Za-z0-9]+", self.schedule.nodes[node].name))
+
+    @property
+    def bands(self) -> list[int]:
+        """The nodes that the tiled band routines fill."""
+        steps = (step for step in self.schedule.steps if not step.recursive)
+        return [step.nodes[0] for step in steps if self.schedule.shapes[step.nodes[0]] == "band"]
+
+    @property
+    def layout(self) -> Layout:
+        catalogue, nodes = self.catalogue, self.schedule.nodes
+        indices = [2 - node.first_row - node.last_column for node in nodes]
+        splits = [max(0, max(len(term.refs) for term in node.terms) - 1) for node in nodes]
+        whole = (k for k, storage in enumerate(self.storage) if storage.traced)
+        return Layout(
+            tuple(catalogue.sites),
+            tuple(catalogue.grids.items()),
+            tuple(catalogue.lines),
+            catalogue.index_bound,
+            time_power=max(1, *map(sum, zip(indices, splits, strict=True))),
+            memory_power=max(1, *(indices[k] for k in whole)),
+        )
+
+
+def plan(grammar: Grammar, stacks: bool = False) -> Program:
+    """Only a program with `stacks` reads the evidence on stacked pairs."""
+    nodes = mark_stacks(lower(grammar)) if stacks else lower(grammar)
+    nodes, span_margin = separate_exterior(factorise(nodes))
+    steps = schedule(nodes)
+    return Program(grammar, steps, plan_storage(steps), Catalogue(grammar, nodes), span_margin)

@@ -1,0 +1,135 @@
+"""Statements that add terms to a row, a vector at a time, and that pass flow back through them.
+
+`row` is the range of the row's columns. `lo` and `hi` are those that a statement works on, with `lo`
+rounded down to a whole vector: cells that cannot exist are zero in every table, so they add nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+
+from rnagc.codegen import cells
+from rnagc.codegen.operands import SCRATCH, Loops, Operand
+from rnagc.codegen.syntax import Lines, block, product
+
+EACH_VECTOR = "for (int j = lo; j <= hi; j += LANES)"
+WHOLE_ROW = "const int lo = floor_lanes(row.first), hi = row.last;"
+
+
+def pointers(
+    operands: Sequence[Operand], first: str, numbers: Iterator[int]
+) -> tuple[Lines, list[str]]:
+    """Declare a row pointer for each operand; no cell left of `first` exists. Also their names."""
+    lines, names = [], []
+    for operand in operands:
+        number = next(numbers)
+        name, scratch = f"a{number}", f"c->scratch[{number}]"
+        names.append(name)
+        if operand.row:
+            lines.append(f"const T *{name} = {operand.row.replace(SCRATCH, scratch)};")
+        else:
+            lines.append(f"T *{name} = {scratch};")
+            lines.append(f"fill({name}, lo, hi, ZERO);")
+            lines.append(
+                f"for (int j = MAX(lo, {first}); j <= hi; j++) {name}[j] = {operand.value};"
+            )
+    return lines, names
+
+
+def vector_product(weight: str, rows: Sequence[str]) -> str:
+    scalar = [] if weight == "ONE" else [f"splat({weight})"]
+    return product([*scalar, *(f"load({row} + j)" for row in rows)])
+
+
+def prepare(loops: Loops, numbers: Iterator[int]) -> tuple[Lines, str, list[str]]:
+    """For a term without loops: declarations, its scalar weight, and its rows with the node's last."""
+    moving = [operand for operand in loops.operands if operand.moves]
+    lines, names = pointers(moving, f"i + {loops.shortest}", numbers)
+    weight = product(operand.value for operand in loops.operands if not operand.moves)
+    if weight != "ONE":
+        # What stands still can lie past the end of the sequence, where the term does not fit.
+        lines.append(f"const T w{names[0]} = hi - i < {loops.shortest} ? ZERO : {weight};")
+        weight = f"w{names[0]}"
+    return [f"/* {loops.comment} */", *lines], weight, names
+
+
+def fused(terms: Sequence[Loops], out: str) -> Lines:
+    """Set the row to the sum of terms without loops, in one pass."""
+    if not terms:
+        return [f"fill({out}, floor_lanes(row.first), row.last, ZERO);"]
+    lines, sums, numbers = [WHOLE_ROW], [], count()
+    for loops in terms:
+        declarations, weight, rows = prepare(loops, numbers)
+        lines += declarations
+        vector = vector_product(weight, rows)
+        sums.append(f"sum = vadd(sum, {vector});" if sums else f"V sum = {vector};")
+    return block("", lines + block(EACH_VECTOR, [*sums, f"store({out} + j, sum);"]))
+
+
+def forward(loops: Loops, out: str) -> Lines:
+    """Add any one term to the row."""
+    if not loops.term.parts:
+        return _single_cell(loops, cells.forward(loops))
+    return _over_rows(
+        loops, lambda w, rows: [f"{EACH_VECTOR} vaccumulate({out} + j, {vector_product(w, rows)});"]
+    )
+
+
+def backward(loops: Loops, adjoint: str, to_node: bool = True) -> Lines:
+    """The transpose of `forward`. A recursion has already passed its adjoints `to_node`."""
+    if not loops.term.parts:
+        return _single_cell(loops, cells.backward(loops))
+    *moving, node = [operand for operand in loops.operands if operand.moves]
+    still = [operand for operand in loops.operands if not operand.moves]
+    each_cell = "for (int j = first; j <= hi; j++)"
+
+    flows = [
+        f"{EACH_VECTOR} vaccumulate({operand.pair_row} + j, load(c->flow + j));"
+        for operand in moving
+        if operand.pair_row
+    ]
+    if lone := [o._replace(counts=()) for o in moving if o.pair and not o.pair_row]:
+        flows += block(each_cell, cells.pass_back(lone, "c->flow[j]"))
+    if counts := cells.counted(moving, "PROBABILITY(c->flow[j])", None):
+        flows += block(f"if (c->counting) {each_cell}", counts)
+    if total := cells.pass_back(still, "total"):
+        flows += ["const T total = row_sum(c->flow, lo, hi);", *total]
+    always = any(operand.pair or operand.cell for operand in (*moving, *still))
+
+    def body(weight: str, rows: list[str]) -> Lines:
+        lines = []
+        if to_node:
+            passed = vector_product(weight, [adjoint, *rows[:-1]])
+            lines += [f"T *to = {node.adjoint};", f"{EACH_VECTOR} vaccumulate(to + j, {passed});"]
+        flow = f"{EACH_VECTOR} store(c->flow + j, {vector_product(weight, [adjoint, *rows])});"
+        if flows:
+            lines += [flow, *flows] if always else block("if (c->counting)", [flow, *flows])
+        return lines + [f"(void){rows[-1]};"] * (not flows)
+
+    if to_node:
+        return _over_rows(loops, body)
+    if not flows:
+        return []
+    return _over_rows(loops, body) if always else block("if (c->counting)", _over_rows(loops, body))
+
+
+def _single_cell(loops: Loops, lines: Lines) -> Lines:
+    j = f"i + {loops.width}"
+    inside = f"if (row.first <= {j} && {j} <= row.last)"
+    return block(inside, [f"const int j = {j};", *lines]) if lines else []
+
+
+def _over_rows(loops: Loops, body: Callable[[str, list[str]], Lines]) -> Lines:
+    """The term's loops around `body(weight, rows)`, which works on the columns that fit."""
+    plan = loops.program.schedule
+    first = f"MAX(row.first, {loops.column(plan.shortest_part(loops.term.parts[loops.last]))})"
+    outgrows = plan.outgrows(loops.node, loops.term)
+    last = f"MIN(row.last, {loops.column('c->span')})" if outgrows else "row.last"
+    lines, rows = pointers([o for o in loops.operands if o.moves], "first", count())
+    bounds = [
+        f"const int first = {first}, lo = floor_lanes(first), hi = {last};",
+        "if (first > hi) continue;",
+    ]
+    still = [operand for operand in loops.operands if not operand.moves]
+    return loops.nest("row.last", still, lambda weight: bounds + lines + body(weight, rows))

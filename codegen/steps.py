@@ -1,0 +1,136 @@
+"""The body of the function that fills row i of a step's nodes, and that of its transpose."""
+
+from __future__ import annotations
+
+from itertools import count
+
+from rnagc.codegen import cells, rows
+from rnagc.codegen.operands import Loops
+from rnagc.codegen.program import Program
+from rnagc.codegen.schedule import Step
+from rnagc.codegen.syntax import Lines, block, product
+
+
+class StepWriter:
+    def __init__(self, program: Program, step: Step) -> None:
+        self.program, self.plan, self.step = program, program.schedule, step
+        self.direct: dict[int, list[Loops]] = {node: [] for node in step.nodes}
+        self.feedback: dict[int, list[Loops]] = {node: [] for node in step.nodes}
+        """The terms that read a row of this step while it is being filled."""
+        for node in step.nodes:
+            for term in self.plan.nodes[node].terms:
+                terms = self.feedback if self.plan.feeds_back(step, term) else self.direct
+                terms[node].append(Loops(program, node, term))
+
+    def forward(self) -> Lines:
+        names = [self.program.name(node) for node in self.step.nodes]
+        lines = [f"const Range row = begin_row(c, {names[0]}, i);"]
+        lines += [f"begin_row(c, {name}, i);" for name in names[1:]]
+        lines += [f"T *out_{name} = cells(c, {name}, i);" for name in names]
+        body = [line for node in self.step.nodes for line in self._direct_forward(node)]
+        if self.step.recursive:
+            body += self._recursion(backward=False)
+        lines += block("if (row.first <= row.last)", body)
+        return lines + [f"end_row(out_{name}, row);" for name in names]
+
+    def backward(self) -> Lines:
+        names = [self.program.name(node) for node in self.step.nodes]
+        lines = [f"const Range row = range_of(c, &NODES[{names[0]}], i);"]
+        lines.append("if (row.first > row.last) return;")
+        for name in names:
+            lines += [f"T *from_{name} = adjoints(c, {name}, i);", f"end_row(from_{name}, row);"]
+        if self.step.recursive:
+            lines += self._recursion(backward=True)
+        for node, name in zip(self.step.nodes, names, strict=True):
+            if self.plan.shapes[node] == "sum":
+                for loops in self.feedback[node]:
+                    lines += rows.backward(loops, f"from_{name}", to_node=False)
+            for loops in self.direct[node]:
+                lines += self._routine(node, "backward") or rows.backward(loops, f"from_{name}")
+        return lines
+
+    def _direct_forward(self, node: int) -> Lines:
+        out, terms = f"out_{self.program.name(node)}", self.direct[node]
+        if node in self.program.bands:
+            return self._routine(node, "forward")
+        together = [
+            loops
+            for loops in terms
+            if len(loops.term.parts) == 1 and not self.plan.outgrows(node, loops.term)
+        ]
+        lines = rows.fused(together, out)
+        for loops in terms:
+            if loops not in together:
+                lines += self._routine(node, "forward") or rows.forward(loops, out)
+        return lines
+
+    def _operands(self, node: int) -> tuple[str, str]:
+        """The left operand of a split, and the arguments `node, left, right`."""
+        left, right = map(self.program.name, self.plan.nodes[node].terms[0].refs.values())
+        return left, f"{self.program.name(node)}, {left}, {right}"
+
+    def _routine(self, node: int, direction: str) -> Lines:
+        """The call of a tiled routine, if one fits the node."""
+        if node in self.program.bands:
+            return [f"band_{direction}(c, {self.program.bands.index(node)}, i, row);"]
+        if self.plan.shapes[node] != "split":
+            return []
+        left, operands = self._operands(node)
+        return [f"split_{direction}(c, {operands}, i, range_of(c, &NODES[{left}], i), row);"]
+
+    def _recursion(self, backward: bool) -> Lines:
+        """Left recursion: cell by cell along the row, with every node of the step in each cell."""
+        feedback = [loops for node in self.step.nodes for loops in self.feedback[node]]
+        only = feedback[0].term
+        if len(feedback) == 1 and only.widths == (0, 1):
+            return self._scan(feedback[0], backward)
+        head, each_cell, each_block, numbers = [], [], [], count()
+        for loops in reversed(feedback) if backward else feedback:
+            name, shape = self.program.name(loops.node), self.plan.shapes[loops.node]
+            if shape == "sum":
+                declarations, weight, pointers = rows.prepare(loops, numbers)
+                head += declarations
+                *factors, node = (f"{pointer}[j]" for pointer in pointers)
+                source, target = node, f"out_{name}[j]"
+                if backward:
+                    source, target = f"from_{name}[j]", f"({loops.operands[-1].adjoint})[j]"
+                    head.append(f"(void){pointers[-1]};")
+                each_cell.append(f"accumulate(&{target}, {product([weight, *factors, source])});")
+            elif shape == "split":
+                left, operands = self._operands(loops.node)
+                each_cell.append(f"split_cell(c, {int(backward)}, {operands}, i, block, j);")
+                each_block.append(
+                    f"split_{'backward' if backward else 'forward'}(c, {operands}, i, "
+                    f"block_splits(c, {left}, i, block), (Range){{block + BLOCK, row.last}});"
+                )
+            else:
+                each_cell += cells.backward(loops) if backward else cells.forward(loops)
+        first, last = "MAX(block, row.first)", "MIN(block + BLOCK - 1, row.last)"
+        rest = block("if (block + BLOCK <= row.last)", each_block) if each_block else []
+        if backward:
+            blocks = (
+                "for (int block = row.last & -BLOCK; block + BLOCK > row.first; block -= BLOCK)"
+            )
+            body = rest + block(f"for (int j = {last}; j >= {first}; j--)", each_cell)
+        else:
+            blocks = "for (int block = row.first & -BLOCK; block <= row.last; block += BLOCK)"
+            body = block(f"for (int j = {first}; j <= {last}; j++)", each_cell) + rest
+        bounds = [rows.WHOLE_ROW, "(void)lo, (void)hi;"]
+        return block("", bounds + head + block(blocks, body))
+
+    def _scan(self, loops: Loops, backward: bool) -> Lines:
+        """A node that grows by one residue on the right carries its value in a register."""
+        declarations, weight, pointers = rows.prepare(loops, count())
+        factor, name = rows.vector_product(weight, pointers[:-1]), self.program.name(loops.node)
+        call = f"scan_backward(from_{name}" if backward else f"scan_forward(out_{name}"
+        return block(
+            "",
+            [
+                rows.WHOLE_ROW,
+                *declarations,
+                f"(void){pointers[-1]};",
+                f"{rows.EACH_VECTOR} store(c->flow + j, {factor});",
+                "end_row(c->flow, row);",
+                f"{call}, c->flow, row);",
+            ],
+        )

@@ -1,0 +1,114 @@
+"""How much of each node's table must be held: a ring of recent rows, or all of it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from rnagc.codegen.recurrence import Gap, Spot, Term
+from rnagc.codegen.schedule import Schedule, components, descendants
+
+DEAREST_IN_LOOP = 8
+DEAREST = 20_000
+"""A traceback recomputes a cell that was not kept, unless that would read more cells than this."""
+LOOP_STEPS = 100
+"""Stands in for the length of a split's loop when costs are compared."""
+
+
+class Storage(NamedTuple):
+    depth: int
+    """The rows that are read at one time; 0 for all of them."""
+    least: int
+    """The shortest span that has a cell."""
+    underrun: int
+    """How far left of that cell a reader starts, where it must find zeros."""
+    tiled: bool
+    """A tiled routine reads it, so a whole tile may start further left still."""
+    traced: bool
+    """Kept whole for tracebacks."""
+    differentiated: bool
+    """Kept whole for pair probabilities."""
+    has_pairs: bool
+
+
+def row_distance(term: Term, spot: Spot) -> int | None:
+    """The most rows that a spot lies below the term's own; None if there is no bound."""
+    gaps = [part.most for part in term.parts[: spot.anchor] if isinstance(part, Gap)]
+    return spot.offset + sum(gaps) if len(gaps) == spot.anchor else None
+
+
+def ring_depth(distances: list[int | None]) -> int:
+    return 0 if None in distances else 1 + max(filter(None, distances), default=0)
+
+
+def plan_storage(plan: Schedule) -> tuple[Storage, ...]:
+    count = len(plan.nodes)
+    stored_least = {k: min(plan.least[m] for m in s.nodes) for s in plan.steps for k in s.nodes}
+    distances: list[list[int | None]] = [[] for _ in range(count)]
+    underrun, tiled, differentiated = [0] * count, set(), set()
+    for step in plan.steps:
+        for index in step.nodes:
+            shape = plan.shapes[index]
+            for term in plan.nodes[index].terms:
+                # Flow through such a term is the product of its cells, so the outside needs them.
+                by_cell = shape in ("band", "loops") and step.recursive
+                if term.pairings or len(term.refs) > 1 or by_cell:
+                    differentiated.update(term.refs.values())
+                for part, child in term.refs.items():
+                    distances[child].append(row_distance(term, term.start(part)))
+                    if shape == "sum":
+                        slack = sum(term.widths) + stored_least[child] - stored_least[index]
+                        underrun[child] = max(underrun[child], slack)
+                    elif part == max(term.refs):
+                        tiled.add(child)
+    depths = [ring_depth(reads) for reads in distances]
+    traced = _traced(plan, {0} | {k for k in range(count) if not depths[k]})
+    reads = _reads(plan)
+    pairing = {k for k, node in enumerate(plan.nodes) if any(t.pairings for t in node.terms)}
+    return tuple(
+        Storage(
+            depths[k],
+            stored_least[k],
+            underrun[k],
+            k in tiled,
+            k in traced,
+            k in differentiated,
+            bool(pairing & (descendants(reads, k) | {k})),
+        )
+        for k in range(count)
+    )
+
+
+def _reads(plan: Schedule) -> dict[int, set[int]]:
+    return {k: {c for t in n.terms for c in t.refs.values()} for k, n in enumerate(plan.nodes)}
+
+
+def _traced(plan: Schedule, whole: set[int]) -> set[int]:
+    """Enough nodes that any other can be recomputed from them cheaply."""
+    reads = _reads(plan)
+    kept = whole | {c for n in plan.nodes for t in n.terms if t.pairings for c in t.refs.values()}
+    while True:
+        rest = {k: children - kept for k, children in reads.items() if k not in kept}
+        groups = components(rest)
+        cycles = [group for group in groups if any(rest[k] & group for k in group)]
+        if not cycles:
+            break
+        kept |= {min(group) for group in cycles}
+
+    cost = dict.fromkeys(kept, 1)
+    looped = {c for k, shape in enumerate(plan.shapes) if shape != "sum" for c in reads[k]}
+    for (node,) in groups:
+        cost[node] = sum(
+            _steps(term) * max(1, sum(cost[child] for child in term.refs.values()))
+            for term in plan.nodes[node].terms
+        )
+        if cost[node] > (DEAREST_IN_LOOP if node in looped else DEAREST):
+            kept.add(node)
+            cost[node] = 1
+    return kept
+
+
+def _steps(term: Term) -> int:
+    steps = LOOP_STEPS ** max(0, len(term.refs) - 1)
+    for part in term.parts:
+        steps *= part.most - part.least + 1 if isinstance(part, Gap) else 1
+    return int(steps)

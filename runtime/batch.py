@@ -1,0 +1,86 @@
+"""Many jobs on threads, streamed in input order."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import TypeVar
+
+from rnagc.dsl.errors import Error
+from rnagc.runtime.engine.jobs import watching
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_CHUNK_CELLS = 1_000_000
+"""A thread takes about this much work at a time: some milliseconds, which hides the handover."""
+_ITEM_CELLS = 4_000
+
+
+def thread_count(threads: int | None) -> int:
+    """All the cores that this process may use, unless a number is given."""
+    if threads is None:
+        usable = getattr(os, "sched_getaffinity", None)
+        return len(usable(0)) if usable else os.cpu_count() or 1
+    if threads < 1:
+        raise Error(f"the number of threads must be at least 1, not {threads}")
+    return threads
+
+
+def ordered_map(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    length: Callable[[Item], int],
+    threads: int | None = None,
+) -> Iterator[Result]:
+    """`map` on threads, holding only a few chunks at a time. `length` is that of an item's RNA."""
+    count = thread_count(threads)
+    if count == 1:
+        yield from map(function, items)
+        return
+    chunks = _chunks(items, length)
+    first = list(islice(chunks, 2))
+    if len(first) < 2:
+        yield from map(function, chain.from_iterable(first))
+        return
+
+    from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+
+    stopped = threading.Event()
+
+    def check(_: float = 0) -> None:
+        if stopped.is_set():
+            raise CancelledError
+
+    def work(chunk: list[Item]) -> list[Result]:
+        check()
+        with watching(check):
+            return list(map(function, chunk))
+
+    running: deque[Future[list[Result]]] = deque()
+    with ThreadPoolExecutor(count) as pool:
+        try:
+            for chunk in chain(first, chunks):
+                running.append(pool.submit(work, chunk))
+                if len(running) > 4 * count:
+                    yield from running.popleft().result()
+            while running:
+                yield from running.popleft().result()
+        finally:
+            stopped.set()
+
+
+def _chunks(items: Iterable[Item], length: Callable[[Item], int]) -> Iterator[list[Item]]:
+    chunk: list[Item] = []
+    cells = 0
+    for item in items:
+        chunk.append(item)
+        cells += length(item) ** 2 + _ITEM_CELLS
+        if cells >= _CHUNK_CELLS:
+            yield chunk
+            chunk, cells = [], 0
+    if chunk:
+        yield chunk

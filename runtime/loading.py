@@ -1,0 +1,129 @@
+"""Names and files to models."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from rnagc.codegen.kernels import kernels_of
+from rnagc.dsl.errors import Error
+from rnagc.dsl.grammar import Grammar, Source
+from rnagc.dsl.source import BUILT_IN, load_source
+from rnagc.runtime.exchange import recognise
+from rnagc.runtime.formats.streams import StrPath, open_input
+from rnagc.runtime.model import Model
+from rnagc.runtime.parameters.files import read_model
+from rnagc.runtime.parameters.temperature import at_temperature
+from rnagc.runtime.parameters.values import zero_parameters
+
+DEFAULT_MODEL = "turner2004"
+Constants = Mapping[str, int | str]
+
+_MODEL, _ARCHITECTURE = ".json.gz", ".rnag"
+_HEAD = 8192
+
+
+def load(
+    model: StrPath | None = None,
+    *,
+    temperature: float | None = None,
+    constants: Constants | None = None,
+) -> Model:
+    """A built-in model by name, or the one in a file.
+
+    The file may be a model file, a ViennaRNA or CONTRAfold parameter file, or an architecture, whose
+    weights are then all zero and whose `constants` can be set. `temperature` is in Celsius.
+    """
+    return load_from(find(model or DEFAULT_MODEL, _MODEL, _ARCHITECTURE), temperature, constants)
+
+
+def load_from(
+    path: Path,
+    temperature: float | None = None,
+    constants: Constants | None = None,
+    shipped: Path | None = None,
+) -> Model:
+    model = _read(path, constants, shipped)
+    if temperature is None:
+        return model
+    return model.replace(parameters=at_temperature(model.parameters, temperature))
+
+
+def architecture_source(architecture: StrPath, constants: Constants | None = None) -> Source:
+    """A built-in architecture, a `.rnag` file, or the architecture of a model."""
+    path = find(architecture, _ARCHITECTURE, _MODEL)
+    if _kind(path) == "architecture":
+        return load_source(path, constants)
+    source = load_from(path).grammar.source
+    overrides = dict(source.overrides) | dict(constants or {})
+    return source._replace(overrides=tuple(sorted(overrides.items())))
+
+
+def load_architecture(architecture: StrPath, constants: Constants | None = None) -> Grammar:
+    """The checked grammar of `architecture_source`. One that is ambiguous must say so."""
+    return kernels_of(architecture_source(architecture, constants)).grammar
+
+
+def built_in(suffix: str) -> dict[str, Path]:
+    return {path.name.removesuffix(suffix): path for path in sorted(BUILT_IN.glob(f"*{suffix}"))}
+
+
+def built_in_models() -> dict[str, Path]:
+    return built_in(_MODEL)
+
+
+def built_in_architectures() -> dict[str, Path]:
+    return built_in(_ARCHITECTURE)
+
+
+def find(name: StrPath, *suffixes: str) -> Path:
+    """The file that a name means. A built-in name comes first; `./name` is always a path."""
+    if isinstance(name, str) and name.isidentifier():
+        for suffix in suffixes:
+            if os.path.isfile(path := BUILT_IN / f"{name}{suffix}"):
+                return path
+    if os.path.exists(name):
+        return Path(name)
+    from difflib import get_close_matches
+
+    near = get_close_matches(os.fspath(name), [*built_in_models(), *built_in_architectures()], 1)
+    hint = f"did you mean {near[0]!r}?" if near else "`rnagc models` lists the names"
+    raise Error(f"{os.fspath(name)}: no such file, built-in model or architecture; {hint}")
+
+
+def _kind(path: Path) -> str:
+    if path.suffix == _ARCHITECTURE:
+        return "architecture"
+    with open_input(path) as stream:
+        head = stream.read(_HEAD)
+    if head.lstrip().startswith("{"):
+        return "model"
+    declares = any(line.split()[:1] == ["architecture"] for line in head.splitlines())
+    return recognise(head) or ("architecture" if declares else "model")
+
+
+def _read(path: Path, constants: Constants | None, shipped: Path | None) -> Model:
+    def grammar_of(source: Source) -> Grammar:
+        return kernels_of(source, shipped).grammar
+
+    kind = _kind(path)
+    if kind == "architecture":
+        grammar = grammar_of(load_source(path, constants))
+        return Model(grammar, zero_parameters(grammar), shipped=shipped)
+    if constants:
+        raise Error(f"{path}: constants can be set for an architecture, but not for a model")
+    if kind == "model":
+        source, *rest = read_model(path, grammar_of)
+        return Model(grammar_of(source), *rest, shipped=shipped)  # type: ignore[arg-type,misc]
+    if kind == "vienna":
+        from rnagc.runtime.exchange.vienna import read_par
+
+        base = _read(BUILT_IN / f"turner2004{_MODEL}", None, shipped)
+        parameters = read_par(path, base.grammar, base.parameters)
+        return base.replace(parameters=parameters, provenance={"file": path.name})
+    from rnagc.runtime.exchange.contrafold import read_weights
+
+    grammar = grammar_of(load_source(BUILT_IN / f"contrafold{_ARCHITECTURE}"))
+    # CONTRAfold and EternaFold both decode by MEA at this gamma unless told otherwise.
+    return Model(grammar, read_weights(path, grammar), "mea", 6.0, {"file": path.name}, shipped)

@@ -1,0 +1,114 @@
+/* The state of one job, and the geometry of its tables.
+ *
+ * Cell [i, j) of a node is row[i][j]. Every table is reached through row pointers, so a triangle,
+ * a band and a ring of recent rows look alike to the code that reads them. */
+
+/* Arrays indexed by position can be read this far beyond both ends of the sequence. */
+enum { MARGIN = (REACH + 2 * TILE_CELLS + 15) / 16 * 16 };
+
+typedef struct {
+  int first, last; /* the columns that hold cells; none if first > last */
+} Range;
+
+typedef struct {
+  T **row;
+  T *cells;
+  int depth; /* rows held; 0 for all */
+} Table;
+
+typedef struct {
+  int32_t *code[MOST_SIDES]; /* per position, what the side there adds to the index */
+  T *profiles;               /* a row per context, or null if those would be too many */
+  Range *filled;
+} Site;
+
+typedef struct {
+  T *weights;   /* by [right length][left length] */
+  T *scaled;    /* the same, times the left run of the current row */
+  Range *lefts; /* per right length, the left lengths that are allowed */
+  Range *rights;
+  V *flows;
+  T *tiles;
+} Band;
+
+typedef struct Memo Memo;
+
+typedef struct {
+  rnagc_job *job;
+  int n;
+  int span;   /* the longest span of a node inside a pair */
+  int stride; /* of arrays indexed by position, margins included */
+  int keep;   /* KEEP flags */
+  int counting;
+  const T *weights, *length_weights;
+  uint8_t *sequence;
+  int64_t scale_exponent; /* the cells of the whole sequence are scaled by 2 to this power */
+
+  Table inside[NODE_COUNT], outside[NODE_COUNT];
+  Table pairs; /* the flow through each pair, by [left residue][right residue] */
+  Site sites[SITE_COUNT + 1];
+  Band bands[BAND_COUNT + 1];
+  T *runs[TRACK_COUNT + 1];        /* the weight of a run, by [length][end] */
+  double *cover[TRACK_COUNT + 1];  /* its running sum is how often the track emits a residue */
+  T *spans[SPAN_COUNT + 1];        /* by length */
+  T *opening, *closing;            /* closing is by [left residue's code][position] */
+  T *stacked;
+  T *scratch[SCRATCH_COUNT + 1], *flow, *blank;
+  int *splits;
+  size_t pair_capacity;
+  Memo *memo;
+} Context;
+
+static const NodeSpec PAIRS = {PAIR_DEPTH, 0, LANES, 0};
+
+INLINE Range range_of(const Context *c, const NodeSpec *spec, int i) {
+  const int last = spec->flags & EXTERIOR ? c->n : MIN(c->n, i + c->span);
+  const int first = MAX(i + spec->least, spec->flags & LAST_COLUMN ? c->n : 0);
+  return (Range){MIN(first, last + 1), last};
+}
+
+/* The columns that a row owns, padding included. */
+INLINE Range extent_of(const NodeSpec *spec, Range row) {
+  return (Range){floor_lanes(row.first - spec->pad), past_lanes(row.last) + LANES - 1};
+}
+
+INLINE int row_count(const Context *c, const NodeSpec *spec) {
+  return spec->flags & FIRST_ROW ? 1 : c->n + 1;
+}
+
+INLINE T *cells(const Context *c, int node, int i) { return c->inside[node].row[i]; }
+INLINE T *adjoints(const Context *c, int node, int i) { return c->outside[node].row[i]; }
+
+INLINE int in_band(const Context *c, int node, int i, int j) {
+  return NODES[node].flags & EXTERIOR || j - i <= c->span;
+}
+
+/* The span must be no shorter than the node's least. */
+INLINE T stored(const Context *c, int node, int i, int j) {
+  return in_band(c, node, i, j) ? cells(c, node, i)[j] : ZERO;
+}
+
+/* Zero the padding before row i; its cells are left for the caller to write. */
+INLINE Range begin_row(Context *c, int node, int i) {
+  const Range row = range_of(c, &NODES[node], i);
+  const int lo = floor_lanes(row.first);
+  fill(cells(c, node, i), extent_of(&NODES[node], row).first, lo, ZERO);
+  return row;
+}
+
+/* Whole vectors run past the end of a row: take back what they wrote there. */
+INLINE void end_row(T *cells, Range row) { store(cells + row.last + 1, splat(ZERO)); }
+
+INLINE void accumulate(T *cell, T value) { *cell = add(*cell, value); }
+INLINE void vaccumulate(T *cells, V value) { store(cells, vadd(load(cells), value)); }
+
+/* Make room for one more item in an array on the heap. Returns 0 if there is no memory. */
+HELPER int reserve(void *array, size_t *capacity, size_t count, size_t item_size) {
+  if (count < *capacity) return 1;
+  void *old, *grown;
+  memcpy(&old, array, sizeof old);
+  if (!(grown = realloc(old, (2 * count + 256) * item_size))) return 0;
+  memcpy(array, &grown, sizeof grown);
+  *capacity = 2 * count + 256;
+  return 1;
+}

@@ -1,0 +1,150 @@
+/* The semiring, and vectors of its numbers. Compile with one of:
+ *
+ *   RNAGC_BEST32  (max, +) on floats, exact while the weights are small whole numbers
+ *   RNAGC_BEST64  (max, +) on doubles
+ *   RNAGC_PARSER  the same, for the one structure that is given
+ *   RNAGC_SUM     (+, x) on doubles, with a scale per residue
+ *   RNAGC_LOGSUM  (+, x) on logarithms: far slower, but never out of range */
+
+#include <fenv.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#endif
+
+#define INLINE static inline __attribute__((always_inline, unused))
+#define ROUTINE static __attribute__((noinline, unused))
+#define HELPER static __attribute__((unused))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+#if defined(RNAGC_BEST32)
+typedef float T;
+#define X86(operation) operation##_ps
+#else
+typedef double T;
+#define X86(operation) operation##_pd
+#endif
+
+#if defined(RNAGC_SUM) || defined(RNAGC_LOGSUM)
+#define SUMMING 1
+#else
+#define SUMMING 0
+#endif
+
+#if defined(RNAGC_PARSER)
+#define PARSING 1
+#else
+#define PARSING 0
+#endif
+
+#if defined(RNAGC_LOGSUM) || PARSING
+#define VECTOR_BYTES 8
+#elif defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#define X86_MAX X86(_mm512_max)
+#elif defined(__AVX__)
+#define VECTOR_BYTES 32
+#define X86_MAX X86(_mm256_max)
+#elif defined(__SSE2__)
+#define VECTOR_BYTES 16
+#define X86_MAX X86(_mm_max)
+#else
+#define VECTOR_BYTES 16
+#endif
+
+typedef T V __attribute__((vector_size(VECTOR_BYTES)));
+typedef T UnalignedV __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(T))));
+
+/* A tile is as many vectors as a routine can hold twice over in 16 registers. */
+enum { LANES = VECTOR_BYTES / sizeof(T), TILE = 6, TILE_CELLS = TILE * LANES };
+
+INLINE V load(const T *from) { return *(const UnalignedV *)from; }
+INLINE void store(T *to, V value) { *(UnalignedV *)to = value; }
+INLINE V splat(T value) { return value - (V){0}; }
+
+#if defined(RNAGC_SUM)
+
+#define ZERO 0.0
+#define ONE 1.0
+#define MUL(a, b) ((a) * (b))
+#define DIV(a, b) ((a) / (b))
+INLINE T add(T a, T b) { return a + b; }
+INLINE V vadd(V a, V b) { return a + b; }
+INLINE double linear(T value) { return value; }
+
+/* The outside pass starts this high, so that it overflows at any cell that counts for so much
+ * that an underflow of its inside value could matter. */
+#define SEED 0x1p332
+#define PROBABILITY(flow) ((flow) * (1 / SEED))
+
+#else
+
+#define ZERO ((T)(-INFINITY))
+#define ONE ((T)0)
+#define MUL(a, b) ((a) + (b))
+#define DIV(a, b) ((a) - (b))
+#define SEED ONE
+#define PROBABILITY(flow) exp(flow)
+INLINE double linear(T value) { return exp(value); }
+
+#if defined(RNAGC_LOGSUM)
+ROUTINE T log_add(T high, T low) { return high + log1p(exp(low - high)); }
+INLINE T add(T a, T b) {
+  const T high = MAX(a, b), low = MIN(a, b);
+  return low > high - 37 ? log_add(high, low) : high;
+}
+#else
+INLINE T add(T a, T b) { return MAX(a, b); }
+#endif
+
+INLINE V vadd(V a, V b) {
+#if defined(X86_MAX)
+  return X86_MAX(a, b);
+#else
+  for (int lane = 0; lane < LANES; lane++) a[lane] = add(a[lane], b[lane]);
+  return a;
+#endif
+}
+
+#endif
+
+INLINE T lane_sum(V vector) {
+  T sum = vector[0];
+  for (int lane = 1; lane < LANES; lane++) sum = add(sum, vector[lane]);
+  return sum;
+}
+
+INLINE int floor_lanes(int j) { return j & -LANES; }
+/* One past the vector that holds j. */
+INLINE int past_lanes(int j) { return floor_lanes(j) + LANES; }
+
+/* Both of these work on whole vectors, so they may run up to a vector past `hi`. */
+INLINE void fill(T *row, int lo, int hi, T value) {
+  for (int j = lo; j <= hi; j += LANES) store(row + j, splat(value));
+}
+
+INLINE T row_sum(const T *row, int lo, int hi) {
+  V sum = splat(ZERO);
+  for (int j = lo; j <= hi; j += LANES) sum = vadd(sum, load(row + j));
+  return lane_sum(sum);
+}
+
+/* Tiles end with the row, so the short one is the first, where there is least work. */
+INLINE int tile_width(int j, int hi) { return ((hi - j) / LANES) % TILE + 1; }
+
+/* Calls an inlined routine with a constant width, so that its accumulators become registers. */
+#define WITH_WIDTH(width, routine, ...)                                                            \
+  switch (width) {                                                                                 \
+  case 1: routine(1, __VA_ARGS__); break;                                                          \
+  case 2: routine(2, __VA_ARGS__); break;                                                          \
+  case 3: routine(3, __VA_ARGS__); break;                                                          \
+  case 4: routine(4, __VA_ARGS__); break;                                                          \
+  case 5: routine(5, __VA_ARGS__); break;                                                          \
+  default: routine(6, __VA_ARGS__);                                                                \
+  }
+#define EACH(v, width) _Pragma("GCC unroll 6") for (int v = 0; v < (width); v++)
