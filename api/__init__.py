@@ -1,9 +1,39 @@
 """rnagc: a compiler for RNA secondary structure models."""
 
-from rnagc.dsl.errors import Error
-from rnagc.runtime.ensemble import Ensemble, Prediction
-from rnagc.runtime.formats import Record, read
-from rnagc.runtime.loading import load
-from rnagc.runtime.model import Model
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = ["Ensemble", "Error", "Model", "Prediction", "Record", "load", "read"]
+from rnagc.dsl.errors import Error as Error
+
+if TYPE_CHECKING:
+    from rnagc.runtime.ensemble import Ensemble as Ensemble
+    from rnagc.runtime.ensemble import Prediction as Prediction
+    from rnagc.runtime.formats import Record as Record
+    from rnagc.runtime.formats import read as read
+    from rnagc.runtime.loading import load as load
+    from rnagc.runtime.model import Model as Model
+
+# Each name is imported from its module of rnagc.runtime when first used, so that start-up pays
+# only for what is needed. Type checkers read the imports above.
+_MODULES = {
+    "Ensemble": "ensemble",
+    "Model": "model",
+    "Prediction": "ensemble",
+    "Record": "formats",
+    "load": "loading",
+    "read": "formats",
+}
+
+__version__ = "0.1.0"
+
+if not TYPE_CHECKING:
+    __all__ = ["Error", *_MODULES]
+
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(f"module 'rnagc' has no attribute {name!r}")
+        globals()[name] = value = getattr(import_module(f"rnagc.runtime.{_MODULES[name]}"), name)
+        return value
+
+    def __dir__():
+        return __all__

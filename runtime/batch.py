@@ -1,4 +1,4 @@
-"""Many jobs on threads, streamed in input order."""
+"""Many jobs on threads or on an executor, streamed in input order."""
 
 from __future__ import annotations
 
@@ -7,10 +7,13 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from rnagc.dsl.errors import Error
 from rnagc.runtime.engine.jobs import watching
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -18,6 +21,8 @@ Result = TypeVar("Result")
 _CHUNK_CELLS = 1_000_000
 """A thread takes about this much work at a time: some milliseconds, which hides the handover."""
 _ITEM_CELLS = 4_000
+_REMOTE_CHUNK_CELLS = 8_000_000
+_REMOTE_WORKERS = 16
 
 
 def thread_count(threads: int | None) -> int:
@@ -35,13 +40,26 @@ def ordered_map(
     items: Iterable[Item],
     length: Callable[[Item], int],
     threads: int | None = None,
+    executor: Executor | None = None,
 ) -> Iterator[Result]:
-    """`map` on threads, holding only a few chunks at a time. `length` is that of an item's RNA."""
+    """`map` on threads, holding only a few chunks at a time. `length` is that of an item's RNA.
+
+    With an `executor`, the work runs there, and `threads` is how many workers to keep busy. The
+    function may be a closure; it and what it holds are pickled once.
+    """
     count = thread_count(threads)
+    if executor is not None:
+        from rnagc.runtime.cluster import remote_map
+
+        ahead = 4 * (threads or max(count, _REMOTE_WORKERS))
+        yield from remote_map(
+            function, _chunks(items, length, _REMOTE_CHUNK_CELLS), executor, ahead
+        )
+        return
     if count == 1:
         yield from map(function, items)
         return
-    chunks = _chunks(items, length)
+    chunks = _chunks(items, length, _CHUNK_CELLS)
     first = list(islice(chunks, 2))
     if len(first) < 2:
         yield from map(function, chain.from_iterable(first))
@@ -73,13 +91,15 @@ def ordered_map(
             stopped.set()
 
 
-def _chunks(items: Iterable[Item], length: Callable[[Item], int]) -> Iterator[list[Item]]:
+def _chunks(
+    items: Iterable[Item], length: Callable[[Item], int], size: int
+) -> Iterator[list[Item]]:
     chunk: list[Item] = []
     cells = 0
     for item in items:
         chunk.append(item)
         cells += length(item) ** 2 + _ITEM_CELLS
-        if cells >= _CHUNK_CELLS:
+        if cells >= size:
             yield chunk
             chunk, cells = [], 0
     if chunk:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from rnagc.codegen.kernels import kernels_of
 from rnagc.dsl.errors import Error
@@ -19,6 +19,9 @@ from rnagc.runtime.options import Options, gather
 from rnagc.runtime.parameters.files import ModelFile, write_model
 from rnagc.runtime.parameters.scores import expand
 from rnagc.runtime.parameters.values import Parameters, Scheme
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 
 class Model:
@@ -84,16 +87,17 @@ class Model:
         decoder: str | None = None,
         gamma: float | None = None,
         threads: int | None = None,
+        executor: Executor | None = None,
         **options: Unpack[Options],
     ) -> list[Prediction]:
-        """`fold` each sequence, on all cores by default. The predictions are in input order."""
+        """`fold` each sequence, on all cores or on an `executor`. Predictions are in input order."""
         if isinstance(sequences, str):
             raise Error("fold_many takes many sequences; use fold for one")
 
         def fold(sequence: str) -> Prediction:
             return self.fold(sequence, decoder, gamma, **options)
 
-        return list(ordered_map(fold, sequences, len, threads))
+        return list(ordered_map(fold, sequences, len, threads, executor))
 
     def score(self, sequence: str, structure: str, **options: Unpack[Options]) -> float:
         """The score of a dot-bracket structure. An impossible one is an error that names a loop."""

@@ -1,0 +1,5 @@
+"""`python -m rnagc.cli`."""
+
+from rnagc.cli.main import main
+
+main()

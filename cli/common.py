@@ -1,0 +1,251 @@
+"""The options that commands share, and the loop that streams records through one of them.
+
+A decorator whose name ends in `_options` adds several options and hands the command one value.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import wraps
+from io import StringIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+
+import click
+
+from rnagc.cli.progress import Progress
+from rnagc.codegen.toolchain import BuildError
+from rnagc.dsl.errors import Error
+from rnagc.runtime.batch import ordered_map
+from rnagc.runtime.ensemble import DECODERS
+from rnagc.runtime.formats import FORMATS, FormatError, Record, open_output, read
+from rnagc.runtime.loading import DEFAULT_MODEL, built_in_architectures, built_in_models, load
+from rnagc.runtime.model import Model
+from rnagc.runtime.options import Options
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+
+def bundle(keyword: str, make: Callable[..., object], **options: Decorator) -> Decorator:
+    """Add the options, each under its parameter's name. The command gets `keyword=make(...)`."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def bundled(**values: Any) -> Any:
+            made = make(**{name: values.pop(name) for name in options})
+            return command(**values, **{keyword: made})
+
+        for option in reversed(options.values()):
+            option(bundled)
+        return bundled
+
+    return decorate
+
+
+def complete_model(ctx: click.Context, param: click.Parameter, start: str) -> list[Any]:
+    """Shell completion for a model or an architecture: built-in names, or else files."""
+    from click.shell_completion import CompletionItem
+
+    names = sorted({*built_in_models(), *built_in_architectures()})
+    found = [name for name in names if name.startswith(start)]
+    return found or [CompletionItem(start, type="file")]
+
+
+def _constants(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -> object:
+    constants: dict[str, int | str] = {}
+    for text in texts:
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not name or not value:
+            raise click.BadParameter(f"{text!r} is not of the form NAME=VALUE")
+        try:
+            constants[name] = int(value)
+        except ValueError:
+            constants[name] = value
+    return constants
+
+
+class _Gamma(click.ParamType):
+    name = "gamma"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = click.FLOAT.convert(value, param, ctx)
+        if not 0 < number < float("inf"):
+            self.fail(f"{value} is not a positive number", param, ctx)
+        return number
+
+
+inputs_argument = click.argument(
+    "inputs", metavar="INPUT...", nargs=-1, required=True, type=click.Path(readable=False)
+)
+architecture_argument = click.argument(
+    "architecture", metavar="ARCH", shell_complete=complete_model
+)
+constants_option = click.option(
+    "--set",
+    "constants",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_constants,
+    help="Set a constant of an architecture. May be repeated.",
+)
+temperature_option = click.option(
+    "-T", "--temperature", type=float, metavar="CELSIUS", help="For a model with enthalpies."
+)
+model_option = click.option(
+    "-m",
+    "--model",
+    metavar="MODEL",
+    shell_complete=complete_model,
+    help=f"A name from `rnagc models`, or a file.  [default: {DEFAULT_MODEL}]",
+)
+decoder_option = click.option(
+    "--decoder",
+    type=click.Choice(DECODERS),
+    help="The best structure, or a decoding of pair probabilities.  [default: the model's]",
+)
+gamma_option = click.option(
+    "--gamma",
+    type=_Gamma(),
+    metavar="G",
+    help="For mea and centroid: higher gives more pairs.  [default: the model's]",
+)
+output_option = click.option(
+    "-o",
+    "--output",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="Write here, gzipped if the name ends in .gz.  [default: standard output]",
+)
+format_option = click.option(
+    "--format", type=click.Choice(FORMATS), default="vienna", show_default=True
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Write JSON.")
+threads_option = click.option(
+    "-j", "--threads", type=click.IntRange(1), metavar="N", help="[default: all cores]"
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler."
+)
+
+model_options = bundle(
+    "model", load, model=model_option, temperature=temperature_option, constants=constants_option
+)
+"""Gives `model`, a loaded Model."""
+
+
+def executor_at(scheduler: str | None) -> AbstractContextManager[Executor | None]:
+    """The executor that `scheduler_option` asks for, if any."""
+    if scheduler is None:
+        return nullcontext()
+    from rnagc.runtime.cluster import connect
+
+    return connect(scheduler)
+
+
+class EvidenceOptions(NamedTuple):
+    """What the command line says about the sequences."""
+
+    max_span: int | None = None
+
+    @property
+    def reads_constraints(self) -> bool:
+        """Whether the line under each sequence is a constraint."""
+        return False
+
+    def of(self, record: Record) -> Options:
+        """The keywords for `Model.ensemble`."""
+        return {} if self.max_span is None else {"max_span": self.max_span}
+
+
+evidence_options = bundle(
+    "evidence",
+    EvidenceOptions,
+    max_span=click.option(
+        "--max-span",
+        type=click.IntRange(1),
+        metavar="N",
+        help="The most residues that a pair may cover. This saves time and memory.",
+    ),
+)
+"""Gives `evidence`, an EvidenceOptions."""
+
+
+class Batch(NamedTuple):
+    """Where records come from, where they are worked on, and where the text goes."""
+
+    inputs: Sequence[str]
+    output: str | None = None
+    threads: int | None = None
+    scheduler: str | None = None
+
+    def run(
+        self, write: Callable[[TextIO, Record], object], header: str = "", constraints: bool = False
+    ) -> None:
+        """Call `write(stream, record)` for each record, and output the texts in input order.
+
+        A record that cannot be read, or for which `write` raises an Error, is reported and skipped,
+        and the exit status is then 1.
+        """
+
+        def attempt(record: Record) -> str | FormatError:
+            text = StringIO()
+            try:
+                write(text, record)
+            except BuildError:
+                raise  # no fault of this record's
+            except Error as error:
+                return error if isinstance(error, FormatError) else record.error(error)
+            return text.getvalue()
+
+        with (
+            executor_at(self.scheduler) as executor,
+            open_output(self.output) as stream,
+            Progress(beside=stream) as progress,
+        ):
+            records = self._records(progress.skip, constraints)
+            for result in ordered_map(attempt, records, _length, self.threads, executor):
+                if isinstance(result, str):
+                    progress.write(header + result)
+                    header = ""
+                else:
+                    progress.skip(result)
+            if not progress.done:  # an earlier output file stays as it was
+                progress.conclude()
+        progress.conclude()
+
+    def _records(self, skip: Callable[[Error], None], constraints: bool) -> Iterator[Record]:
+        # A slip in the last name should not come to light hours into the run.
+        for path in self.inputs:
+            if path != "-" and not os.path.exists(path):
+                raise FormatError("cannot read: No such file or directory", path)
+        return _read_all(self.inputs, skip, constraints)
+
+
+def _read_all(
+    inputs: Iterable[str], skip: Callable[[Error], None], constraints: bool
+) -> Iterator[Record]:
+    for path in inputs:
+        try:
+            yield from read(path, skip, constraints=constraints)
+        except FormatError as error:
+            skip(error)
+
+
+def _length(record: Record) -> int:
+    return len(record.sequence)
+
+
+batch_options = bundle(
+    "batch",
+    Batch,
+    inputs=inputs_argument,
+    output=output_option,
+    threads=threads_option,
+    scheduler=scheduler_option,
+)
+"""Gives `batch`, a Batch."""

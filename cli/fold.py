@@ -1,0 +1,45 @@
+"""`rnagc fold`."""
+
+from typing import TextIO
+
+import click
+
+from rnagc.cli import common
+from rnagc.runtime.formats import Record, write_record
+from rnagc.runtime.model import Model
+
+
+@click.command()
+@common.model_options
+@common.decoder_option
+@common.gamma_option
+@common.evidence_options
+@common.format_option
+@common.batch_options
+def command(
+    model: Model,
+    decoder: str | None,
+    gamma: float | None,
+    evidence: common.EvidenceOptions,
+    format: str,
+    batch: common.Batch,
+) -> None:
+    """Predict a structure for each sequence.
+
+    INPUT is a file in any common RNA format, a folder of them, or - for standard input. Scores are
+    in the model's unit, which `rnagc models` lists: kcal/mol for a thermodynamic model.
+
+    \b
+    Examples:
+      rnagc fold rnas.fa
+      echo GGGGAAAACCCC | rnagc fold -
+      rnagc fold rnas.fa --decoder mea --gamma 2 --format ct -o rnas.ct
+      rnagc fold genome.fa.gz -m turner2004 --temperature 25 --max-span 200
+    """
+    unit = model.unit
+
+    def write(stream: TextIO, record: Record) -> None:
+        found = model.fold(record.sequence, decoder, gamma, **evidence.of(record))
+        write_record(stream, format, record, found.structure, found.score, unit)
+
+    batch.run(write, constraints=evidence.reads_constraints)

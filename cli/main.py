@@ -1,0 +1,78 @@
+"""The entry point: finding a command, and turning failures into exit statuses."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from rnagc import Error, __version__
+
+COMMANDS = (
+    "fold",
+)  # fmt: skip
+"""Each is the function `command` in the module of its name, which is imported only when needed."""
+
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"rnagc.cli.{cmd_name}").command
+        command.name = cmd_name
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except Error as error:
+            complain(error)
+        except BrokenPipeError:
+            # Python would otherwise fail again, aloud, when it flushes on its way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(_PIPE_CLOSED)
+        except OSError as error:
+            complain(": ".join(map(str, filter(None, (error.filename, error.strerror or error)))))
+        except MemoryError:
+            complain("out of memory")
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+        ctx.exit(1)
+
+
+def complain(error: object) -> None:
+    """Write an error to standard error. A grammar's diagnostics carry their own labels."""
+    text = str(error)
+    click.echo(text if ": error: " in text else f"rnagc: error: {text}", err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="rnagc")
+def rnagc() -> None:
+    """Compile, train and fold with models of RNA secondary structure.
+
+    \b
+    Examples:
+      rnagc fold rnas.fa
+      rnagc check mine.rnag
+      rnagc fold --help
+
+    Exit status: 0 done, 1 bad input or a failed check, 2 bad usage.
+    """
+
+
+def main() -> None:
+    # OpenBLAS would start a thread per core as NumPy loads, and we have no work for them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    rnagc(prog_name="rnagc")
