@@ -21,7 +21,6 @@ from rnagc.runtime.batch import ordered_map
 from rnagc.runtime.ensemble import DECODERS
 from rnagc.runtime.formats import FORMATS, FormatError, Record, open_output, read
 from rnagc.runtime.loading import DEFAULT_MODEL, built_in_architectures, built_in_models, load
-from rnagc.runtime.model import Model
 from rnagc.runtime.options import Options
 
 if TYPE_CHECKING:

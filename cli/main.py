@@ -48,7 +48,7 @@ class _Commands(click.Group):
             complain("out of memory")
         except KeyboardInterrupt:
             ctx.exit(_INTERRUPTED)
-        ctx.exit(1)
+        raise click.exceptions.Exit(1)
 
 
 def complain(error: object) -> None:

@@ -68,7 +68,7 @@ class Model:
 
     @property
     def unit(self) -> str:
-        """The unit of scores: kcal/mol, where lower is better, or ln p or weight, where higher is."""
+        """Of scores: kcal/mol, where lower is better, or ln p or weight, where higher is."""
         return self.parameters.unit
 
     def fold(
@@ -90,7 +90,7 @@ class Model:
         executor: Executor | None = None,
         **options: Unpack[Options],
     ) -> list[Prediction]:
-        """`fold` each sequence, on all cores or on an `executor`. Predictions are in input order."""
+        """`fold` each sequence, on all cores or on an `executor`, and keep the input order."""
         if isinstance(sequences, str):
             raise Error("fold_many takes many sequences; use fold for one")
 
