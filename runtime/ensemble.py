@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rnagc.dsl.errors import Error
 from rnagc.runtime import decoders
+from rnagc.runtime.distribution import Distribution, Gamma
+from rnagc.runtime.distribution import Prediction as Prediction
 from rnagc.runtime.engine.engine import NoStructureError, Posterior
 from rnagc.runtime.engine.evidence import Evidence, Floats, SparsePairs
 from rnagc.runtime.impossible import explain, nested_partners
 from rnagc.runtime.sequence import encode
-from rnagc.runtime.structure import partners
+from rnagc.runtime.structure import Partners
 
 if TYPE_CHECKING:
     from rnagc.runtime.model import Model
@@ -21,19 +23,13 @@ if TYPE_CHECKING:
 DECODERS = ("best", "mea", "centroid")
 
 
-class Prediction(NamedTuple):
-    structure: str
-    """In dot-bracket notation."""
-    score: float | None
-    """In the model's unit. None for a decoded structure that the grammar cannot derive."""
-
-
-class Ensemble:
+class Ensemble(Distribution):
     """Made by `Model.ensemble`. Each quantity is computed when it is first asked for."""
 
     def __init__(self, model: Model, sequence: str, evidence: Evidence) -> None:
         self.model, self.sequence, self.evidence = model, sequence, evidence
         self._codes = encode(sequence)
+        self.length, self.gamma, self._shipped = len(self._codes), model.gamma, model.shipped
         self._engine = model.engine_for(evidence)
         self._posterior: Posterior | None = None
 
@@ -63,7 +59,7 @@ class Ensemble:
         """The pairs whose probability is above `cutoff`. This needs no n x n matrix."""
         if not 0 <= cutoff <= 1:
             raise Error(f"the cutoff must lie between 0 and 1, not {cutoff}")
-        pairs = self._likely_pairs if cutoff >= decoders.CUTOFF else self._list_pairs(cutoff)
+        pairs = self.likely_pairs if cutoff >= decoders.CUTOFF else self._list_pairs(cutoff)
         above = pairs.values > cutoff
         return SparsePairs(pairs.left[above], pairs.right[above], pairs.values[above])
 
@@ -72,18 +68,7 @@ class Ensemble:
         structures, weights = self._engine.best(self._codes, self.evidence)
         return Prediction(structures[0], self.model.to_score(float(weights[0])))
 
-    def mea(self, gamma: float | None = None) -> Prediction:
-        """The structure of maximum expected accuracy. A higher gamma gives more pairs."""
-        pairs = self._likely_pairs
-        return self._decoded(
-            decoders.mea_gains(pairs, self.unpaired_probabilities, self._gamma(gamma))
-        )
-
-    def centroid(self, gamma: float | None = None) -> Prediction:
-        """The gamma-centroid structure. At gamma = 1 it holds the pairs above one half."""
-        return self._decoded(decoders.centroid_gains(self._likely_pairs, self._gamma(gamma)))
-
-    def decode(self, decoder: str | None = None, gamma: float | None = None) -> Prediction:
+    def decode(self, decoder: str | None = None, gamma: Gamma | None = None) -> Prediction:
         """The prediction of a decoder given by name; by default the model's own."""
         match decoder or self.model.decoder:
             case "best":
@@ -103,7 +88,7 @@ class Ensemble:
             raise explain(self.model.grammar, self.sequence, pairs, error.culprit) from None
 
     @cached_property
-    def _likely_pairs(self) -> SparsePairs:
+    def likely_pairs(self) -> SparsePairs:
         return self._list_pairs(decoders.CUTOFF)
 
     def _list_pairs(self, cutoff: float) -> SparsePairs:
@@ -117,13 +102,15 @@ class Ensemble:
         assert self._posterior.pairs
         return self._posterior.pairs
 
-    def _gamma(self, gamma: float | None) -> float:
-        return self.model.gamma if gamma is None else gamma
+    def _draw(self, count: int, seed: int) -> list[Prediction]:
+        structures, logs, log_partition = self._engine.sample(
+            self._codes, count, seed, self.evidence
+        )
+        scores = map(self.model.to_score, (logs + log_partition).tolist())
+        return list(map(Prediction, structures, scores))
 
-    def _decoded(self, gains: SparsePairs) -> Prediction:
-        structure = decoders.maximise(gains, len(self._codes), self.model.shipped)
+    def _score(self, structure: Partners) -> float | None:
         try:
-            weight = self._engine.parse(self._codes, partners(structure), self.evidence)
+            return self.model.to_score(self._engine.parse(self._codes, structure, self.evidence))
         except NoStructureError:
-            return Prediction(structure, None)
-        return Prediction(structure, self.model.to_score(weight))
+            return None

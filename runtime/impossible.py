@@ -9,12 +9,17 @@ from rnagc.runtime.engine.engine import NoStructureError
 from rnagc.runtime.structure import Partners, StructureError, nested, partners
 
 
-def nested_partners(structure: str, length: int) -> Partners:
-    """The pairs of a structure that fits the sequence and has no pseudoknot."""
+def fitting_partners(structure: str, length: int) -> Partners:
+    """The pairs of a structure that is as long as the sequence."""
     if len(structure) != length:
         sizes = f"{len(structure)} positions, but the sequence has {length}"
         raise StructureError(f"the structure has {sizes}")
-    pairs = partners(structure)
+    return partners(structure)
+
+
+def nested_partners(structure: str, length: int) -> Partners:
+    """The pairs of a structure that fits the sequence and has no pseudoknot."""
+    pairs = fitting_partners(structure, length)
     if structure.strip(".()"):  # only other brackets can cross
         knotted = np.flatnonzero(nested(pairs) != pairs)
         if len(knotted):

@@ -17,6 +17,9 @@ class SparsePairs(NamedTuple):
     right: NDArray[np.int32]
     values: Floats
 
+    def select(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> SparsePairs:
+        return SparsePairs(self.left[which], self.right[which], self.values[which])
+
 
 class Evidence(NamedTuple):
     """Log weights that add to a structure's score; minus infinity forbids."""

@@ -1,0 +1,205 @@
+"""A distribution over structures that is known by its pair probabilities and a sampler."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from rnagc.dsl.errors import Error
+from rnagc.runtime import decoders, measures
+from rnagc.runtime.decoders import GAMMAS, Mask
+from rnagc.runtime.engine.evidence import Floats, SparsePairs
+from rnagc.runtime.impossible import fitting_partners
+from rnagc.runtime.measures import ExpectedAccuracy
+from rnagc.runtime.structure import Partners, dot_bracket
+
+Gamma = float | Literal["auto"]
+THRESHOLD = 0.3
+"""ThreshKnot's, as its authors chose it."""
+MOST_STRUCTURES = 10_000_000
+
+
+class Prediction(NamedTuple):
+    structure: str
+    """In dot-bracket notation."""
+    score: float | None
+    """In the model's unit. None for a decoded structure that the grammar cannot derive."""
+
+
+class Decoding(NamedTuple):
+    gamma: float
+    structure: str
+    accuracy: ExpectedAccuracy
+
+
+class Distribution(ABC):
+    """Decoders and measures, which need to know nothing of the model behind the probabilities."""
+
+    length: int
+    gamma: Gamma = 1.0
+    """Used where a caller names none."""
+    _shipped: Path | None = None
+    _required: Mask | None = None
+    """The residues that are paired in every structure, and so in every prediction."""
+
+    @property
+    @abstractmethod
+    def likely_pairs(self) -> SparsePairs:
+        """The probabilities above `decoders.CUTOFF`."""
+
+    @property
+    def unpaired_probabilities(self) -> Floats:
+        left, right, values = self.likely_pairs
+        paired = np.bincount(np.r_[left, right], np.r_[values, values], self.length)
+        return np.maximum(0.0, 1.0 - paired)
+
+    @abstractmethod
+    def _draw(self, count: int, seed: int) -> list[Prediction]:
+        """Independent samples. The seed has 64 bits."""
+
+    def _score(self, structure: Partners) -> float | None:
+        return None
+
+    def sample(self, count: int = 1, seed: int | None = None) -> list[Prediction]:
+        """Structures drawn independently, each with its probability. A seed repeats the draw."""
+        seed = None if seed is None else whole_number("the seed", seed, 0)
+        state = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+        count = whole_number("the number of samples", count, 0, MOST_STRUCTURES)
+        return self._draw(count, int(state[0]))
+
+    def mea(self, gamma: Gamma | None = None) -> Prediction:
+        """The structure of maximum expected accuracy. A higher gamma gives more pairs."""
+        return self._predict("mea", gamma)
+
+    def centroid(self, gamma: Gamma | None = None) -> Prediction:
+        """The gamma-centroid structure. At gamma = 1 it holds the pairs above one half."""
+        return self._predict("centroid", gamma)
+
+    def threshknot(self, threshold: float = THRESHOLD) -> Prediction:
+        """The pairs above the threshold that are the likeliest of both residues. They may cross."""
+        if not 0 <= threshold < 1:
+            raise Error(f"the threshold must be at least 0 and below 1, not {threshold}")
+        return self._predict("threshknot", 1 / max(threshold, decoders.CUTOFF) - 1)
+
+    def choose(self, decoder: str = "centroid", gamma: Gamma | None = "auto") -> Decoding:
+        """A decoder's structure; under "auto", at the gamma of highest pseudo-expected MCC."""
+        gamma, structure, accuracy = self._choose(decoder, gamma)
+        return Decoding(gamma, dot_bracket(structure), accuracy)
+
+    def sweep(self, decoder: str = "centroid", gammas: Sequence[float] = GAMMAS) -> list[Decoding]:
+        """A decoder's structure at each gamma."""
+        pairs, chosen = self._select(decoder, gammas)
+        rows = zip(gammas, chosen, self._accuracies(pairs, chosen), strict=True)
+        return [
+            Decoding(gamma, dot_bracket(decoders.as_partners(pairs, row, self.length)), accuracy)
+            for gamma, row, accuracy in rows
+        ]
+
+    def expected_accuracy(self, structure: str) -> ExpectedAccuracy:
+        """The structure's pseudo-expected sensitivity, PPV, F and MCC."""
+        mates, pairs = fitting_partners(structure, self.length), self.likely_pairs
+        true = float(pairs.values[mates[pairs.left] == pairs.right].sum())
+        count = int((mates >= 0).sum()) // 2
+        return measures.expected_accuracy(true, count, self._expected_pairs, self.length)
+
+    def defect(self, structure: str) -> float:
+        """The expected share of residues that are not paired as they are in the structure."""
+        mates, pairs = fitting_partners(structure, self.length), self.likely_pairs
+        right = 2 * pairs.values[mates[pairs.left] == pairs.right].sum()
+        right += self.unpaired_probabilities[mates < 0].sum()
+        return max(0.0, float(self.length - right) / max(1, self.length))
+
+    @property
+    def diversity(self) -> float:
+        """The expected number of pairs that are in just one of two sampled structures."""
+        values = self.likely_pairs.values
+        return max(0.0, 2 * (self._expected_pairs - float(values @ values)))
+
+    def credibility_limit(
+        self, structure: str, level: float = 0.95, samples: int = 1000, seed: int | None = 0
+    ) -> int:
+        """The least number of differing pairs within which `level` of the distribution lies."""
+        if not 0 < level <= 1:
+            raise Error(f"the level must be above 0 and at most 1, not {level}")
+        mates = fitting_partners(structure, self.length)
+        drawn = self.sample(whole_number("the number of samples", samples, 1), seed)
+        return measures.credibility_limit(mates, [one.structure for one in drawn], level)
+
+    @property
+    def _expected_pairs(self) -> float:
+        return float(self.length - self.unpaired_probabilities.sum()) / 2
+
+    def _predict(self, decoder: str, gamma: Gamma | None) -> Prediction:
+        _, structure, _ = self._choose(decoder, gamma)
+        return Prediction(dot_bracket(structure), self._score(structure))
+
+    def _choose(
+        self, decoder: str, gamma: Gamma | None
+    ) -> tuple[float, Partners, ExpectedAccuracy]:
+        gamma = self.gamma if gamma is None else gamma
+        gammas = GAMMAS if gamma == "auto" else (gamma,)
+        pairs, chosen = self._select(decoder, gammas)
+        accuracies = self._accuracies(pairs, chosen)
+        k = max(range(len(gammas)), key=lambda k: accuracies[k].mcc)
+        return gammas[k], decoders.as_partners(pairs, chosen[k], self.length), accuracies[k]
+
+    def _accuracies(self, pairs: SparsePairs, chosen: Mask) -> list[ExpectedAccuracy]:
+        total, true = self._expected_pairs, np.where(chosen, pairs.values, 0).sum(1)
+        rows = zip(true.tolist(), chosen.sum(1).tolist(), strict=True)
+        return [measures.expected_accuracy(*row, total, self.length) for row in rows]
+
+    def _select(self, decoder: str, asked: Sequence[float]) -> tuple[SparsePairs, Mask]:
+        """The pairs that can matter, and those of them that the decoder takes at each gamma."""
+        gammas, required = np.array([_checked(gamma) for gamma in asked]), self._required
+        if decoder not in ("mea", "centroid", "threshknot"):
+            raise Error(f"{decoder!r} takes no gamma: choose from mea, centroid, threshknot")
+
+        def gains(pairs: SparsePairs, gammas: Floats) -> Floats:
+            if decoder == "mea":
+                return decoders.mea_gains(pairs, self.unpaired_probabilities, gammas)
+            return decoders.centroid_gains(pairs, gammas)
+
+        pairs = self._candidates()
+        useful = gains(pairs, gammas.max(initial=0, keepdims=True))[0] > 0
+        if required is not None:
+            useful |= required[pairs.left] | required[pairs.right]
+        pairs = pairs.select(np.flatnonzero(useful))
+
+        def nested() -> Mask:
+            return decoders.maximise(
+                pairs, gains(pairs, gammas), self.length, required, self._shipped
+            )
+
+        if decoder != "threshknot":
+            return pairs, nested()
+        chosen = decoders.threshknot(pairs, self.length, 1 / (gammas + 1))
+        if required is not None:  # the centroid finds these their partners
+            kept = nested() & (required[pairs.left] | required[pairs.right])
+            for row, fixed in zip(chosen, kept, strict=True):
+                free = decoders.as_partners(pairs, fixed, self.length) < 0
+                row[:] = fixed | (row & free[pairs.left] & free[pairs.right])
+        return pairs, chosen
+
+    def _candidates(self) -> SparsePairs:
+        """Pairs among which some structure covers all the required residues."""
+        return self.likely_pairs
+
+
+def whole_number(what: str, number: object, least: int, most: float = math.inf) -> int:
+    if not isinstance(number, Integral) or isinstance(number, bool) or int(number) < least:
+        raise Error(f"{what} must be a whole number of at least {least}, not {number!r}")
+    if int(number) > most:
+        raise Error(f"{what} can be at most {most:,}, not {int(number):,}")
+    return int(number)
+
+
+def _checked(gamma: object) -> float:
+    if not isinstance(gamma, float | Real) or not 0 < float(gamma) <= 1e9:
+        raise Error(f"gamma must be 'auto' or a positive number up to 1e9, not {gamma!r}")
+    return float(gamma)
