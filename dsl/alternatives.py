@@ -14,7 +14,16 @@ from rnagc.dsl.bounds import Box, Narrower
 from rnagc.dsl.declarations import nonterminals
 from rnagc.dsl.diagnostics import check_limit, mistake
 from rnagc.dsl.drafts import Draft, Scoring, Stem
-from rnagc.dsl.expressions import FIRST, LAST, Scope, conjunction, conjuncts, operate, size
+from rnagc.dsl.expressions import (
+    FIRST,
+    LAST,
+    Scope,
+    conjunction,
+    conjuncts,
+    lone_variable,
+    operate,
+    size,
+)
 from rnagc.dsl.grammar import (
     Alternative,
     Call,
@@ -169,16 +178,28 @@ class AlternativeReader:
 
     def _measure(self, node: Node) -> Expression:
         if kind(node) == "Nonterminal":
-            # Without its arguments a name means whichever instance stands in the alternative.
-            calls = [x for x in nonterminals(self._leaves) if x.text == node.text]
-            found = [self._instance(call, self._scope) for call in calls]
-            if node.arguments:
-                found = [name for name in found if name == self._instance(node, self._scope)]
+            found = self._calls(node)
         else:
             found = [x for leaf in self._leaves if (x := _measures(leaf, node.text))]
         if len(found) != 1:
             raise mistake("not-measurable", position(node), name=node.text)
         return Length(found[0])
+
+    def _calls(self, node: Node) -> list[str]:
+        """Without its arguments a name means whichever instances stand in the alternative."""
+        calls = [x for x in nonterminals(self._leaves) if x.text == node.text]
+        found = [self._instance(call, self._scope) for call in calls]
+        if node.arguments:
+            return [name for name in found if name == self._instance(node, self._scope)]
+        return found
+
+    def _residue(self, node: Node) -> str | None:
+        if kind(node) != "Edge":
+            return lone_variable(node)
+        if len(found := self._calls(node.target)) != 1:
+            raise mistake("unclear-edge", position(node), name=node.target.text, side=node.side)
+        first, last = Call(found[0]).edges
+        return first if node.side == "first" else last
 
     def _scoring(self, node: Node, items: tuple[Item, ...], around: Context) -> list[Scoring]:
         table, at = self._catalogue.find(node.entry), position(node)
@@ -199,9 +220,12 @@ class AlternativeReader:
         runs = {item.name for item in walk(items) if isinstance(item, Run)}
         known = {x for x in drafts.names(items) if x[0].islower()}
         known |= {*halves, *around.before, *around.after}
-        named = residues(node.entry, table)
-        for name, index in named:
-            if name not in known:
+        named = residues(node.entry, table, name_of=self._residue)
+        for slot, (name, index) in enumerate(named):
+            if kind(index) == "Edge":
+                if slot < table.emitted:
+                    raise mistake("emitted-edge", position(index), name=name, table=table.name)
+            elif name not in known:
                 raise self._report.unknown("residue", name, known, position(index))
             if name in runs and len(named) > 1:
                 raise mistake("misplaced-run", position(index), name=name)

@@ -51,6 +51,15 @@ WORDING: dict[str, tuple[str, str]] = {
     "nothing-to-extend": ("`+->` adds to `{name}`, which has no rules yet", "use `->`"),
     "unknown-instance": ("no rule defines `{name}`", "rule out this use with `where`"),
     "misplaced-run": ("the run `{name}` can only index a table of one slot", ""),
+    "unclear-edge": ("`{name}.{side}` needs `{name}` to stand exactly once here", ""),
+    "emitted-edge": (
+        "`{table}` cannot emit `{name}`, which belongs to another rule",
+        "it can only be given, right of the bar",
+    ),
+    "empty-edge": (
+        "`{edge}` may not exist, as `{name}` can be empty",
+        "give the empty case an alternative of its own",
+    ),
     "bad-guard": (
         "a residue table's `if` can only test constants, parameters, and a stem's `first` "
         "and `last`",

@@ -132,6 +132,8 @@ class Scope(NamedTuple):
                 if self.measure is None:
                     raise mistake("wrong-type", position(node), expected="a constant number")
                 return self.measure(node.target)
+            case "Edge":
+                raise mistake("wrong-type", position(node), expected="a number")
             case "Function":
                 return self._function(node)
             case "Not" if node.negated:

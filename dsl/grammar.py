@@ -51,6 +51,11 @@ class Call:
 
     name: str
 
+    @property
+    def edges(self) -> tuple[str, str]:
+        """The names under which a factor reads its first and its last residue."""
+        return f"{self.name}.first", f"{self.name}.last"
+
 
 @dataclass(frozen=True)
 class Pair:
@@ -71,6 +76,7 @@ class TableFactor(NamedTuple):
     """One entry of a residue table, with a name per slot.
 
     A run's name stands alone, in a table of one slot, and then scores each residue of the run.
+    A given slot may hold one of `Call.edges`, of a call that stands once and is never empty.
     """
 
     table: str
@@ -226,3 +232,10 @@ def walk(items: tuple[Item, ...]) -> Iterator[Item]:
         yield item
         if isinstance(item, Pair):
             yield from walk(item.body)
+
+
+def edges_read(alternative: Alternative) -> dict[str, str]:
+    """Each of `Call.edges` that the alternative's factors read, with its nonterminal."""
+    read = {name for x in alternative.factors if isinstance(x, TableFactor) for name in x.residues}
+    calls = (item for item in walk(alternative.items) if isinstance(item, Call))
+    return {edge: call.name for call in calls for edge in call.edges if edge in read}

@@ -33,6 +33,7 @@ class RnagLexer(RegexLexer):
             (words(("empty", "never", "first", "last"), suffix=r"\b(?!\[)"), Keyword.Constant),
             (words(("and", "or", "not"), suffix=r"\b"), Operator.Word),
             (words(("len", "abs", "min", "max", "bayes"), suffix=r"(?=\s*\()"), Name.Builtin),
+            (r"\.(?:first|last)\b", Name.Attribute),
             (r"@\w+", Name.Decorator),
             (r'"[^"\n]*"', String),
             (r"\d*\.\d+(?:[eE][-+]?\d+)?", Number.Float),

@@ -3,7 +3,8 @@
 1. syntax, declarations: parse each statement, lay variants over their bases, evaluate constants.
 2. tables: read the tables' shapes and definitions.
 3. rules (with alternatives, bounds and stems): expand what the start reaches to plain rules.
-4. sizes, contexts: every nonterminal derives something, no cycle is empty, every context holds.
+4. sizes, contexts: every nonterminal derives something, no cycle is empty, every context holds
+   and every edge exists.
 5. slots, ties: infer what each slot can hold, then expand the ties' patterns over that.
 
 A pass goes on after a mistake, and later passes run as far as their input is sound.
@@ -18,7 +19,7 @@ from textx import get_children_of_type
 from rnagc.dsl import declarations, rules, sizes, slots, tables, ties
 from rnagc.dsl.contexts import Surroundings
 from rnagc.dsl.diagnostics import Diagnostic, GrammarError, Report, mistake
-from rnagc.dsl.grammar import Alternative, Grammar, LengthTable, Source, Table, Ties
+from rnagc.dsl.grammar import Alternative, Grammar, LengthTable, Source, Table, Ties, edges_read
 from rnagc.dsl.source import text_source
 
 __all__ = ["Diagnostic", "GrammarError", "parse", "read_grammar"]
@@ -104,6 +105,10 @@ def _check_flow(
     if not allow_empty_cycles and (cycle := sizes.empty_cycle(expanded, least)):
         heads = " -> ".join(step.head for step in [*cycle, cycle[0]])
         report.add(mistake("empty-cycle", cycle[0].position, cycle=heads))
+    for alternative in (x for group in expanded.values() for x in group):
+        for edge, name in edges_read(alternative).items():
+            if not least[name]:
+                report.add(mistake("empty-edge", alternative.position, edge=edge, name=name))
     surroundings = Surroundings(expanded, start, least)
     surroundings.check(report)
     return surroundings

@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Literal, NamedTuple, TypeVar
 
 from rnagc.dsl.ambiguity import Derivation, Finding, Verdict, find_missing, prove
-from rnagc.dsl.grammar import Alternative, Call, Grammar, Item, Pair, Run, TableFactor
+from rnagc.dsl.grammar import Alternative, Call, Grammar, Item, Pair, Run, TableFactor, edges_read
 from rnagc.dsl.sizes import yield_sizes
 
 T = TypeVar("T")
@@ -102,6 +102,8 @@ def why_not_generative(grammar: Grammar) -> str | None:
     # How many residues before and after each nonterminal must be known when it is expanded.
     needs = {name: [0, 0] for name in grammar.rules}
     for rule in grammar.alternatives():
+        if edge := next(iter(edges_read(rule)), None):
+            return _at(rule, f"{edge} is given before it is emitted")
         waits = {x: given for _, emitted, given in _sides(grammar, rule) for x in emitted}
         if cycle := _cycle(waits):
             return _at(rule, f"the residues {' and '.join(cycle)} are each given the other")

@@ -27,6 +27,7 @@ from rnagc.dsl.grammar import (
     Position,
     SlopeFactor,
     TableFactor,
+    walk,
 )
 from rnagc.dsl.tables import Catalogue
 
@@ -169,6 +170,7 @@ def _divide(stem: Stem, draft: Draft) -> tuple[_Chain, Draft]:
     halves = {stem.left, stem.right}
     pairs = halves | set(map(primed, halves))
     inside = set(drafts.names(stem.body))
+    inside |= {edge for item in walk(stem.body) if isinstance(item, Call) for edge in item.edges}
 
     def place(expressions: tuple[Expression, ...], at: Position) -> str:
         read = {name for expression in expressions for name in measured(expression)}

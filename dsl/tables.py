@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from rnagc.dsl import limits
@@ -64,14 +64,19 @@ def declare(nodes: dict[str, Node], scope: Scope) -> Catalogue:
     return catalogue
 
 
-def residues(entry: Node, table: Table, bar_optional: bool = False) -> list[tuple[str, Node]]:
+def residues(
+    entry: Node,
+    table: Table,
+    bar_optional: bool = False,
+    name_of: Callable[[Node], str | None] = lone_variable,
+) -> list[tuple[str, Node]]:
     """The indices of an entry of a residue table, each a name with its node."""
     nodes = [index.value for index in entry.indices]
     bars = [place for place, node in enumerate(nodes) if kind(node) == "Bar"]
     named = []
     for node in nodes:
         if kind(node) != "Bar":
-            if (name := lone_variable(node)) is None:
+            if (name := name_of(node)) is None:
                 raise mistake("wrong-type", position(node), expected="a residue")
             named.append((name, node))
     _check_arity(entry, len(table.slots), len(named), "residue")

@@ -9,6 +9,7 @@ import numpy as np
 from oracles.layouts import layouts_of
 from rnagc.dsl.errors import Error
 from rnagc.dsl.reader import parse
+from rnagc.dsl.sizes import yield_sizes
 from rnagc.runtime.parameters.values import zero_parameters
 
 # Shapes of alternatives: `.` is a residue, `x` a run, `N` any nonterminal, `@` the head itself,
@@ -40,7 +41,8 @@ def random_grammar(rng, scored=True):
         except Error:
             continue
         if _is_rich(grammar, 25 if scored else 3):
-            return text
+            # A stream of its own leaves the rules, and so the cost of a seed, as they were drawn.
+            return _Writer(rng.spawn(1)[0], scored).with_edges(text, grammar) if scored else text
     raise AssertionError(f"no random grammar was usable; the last was\n{text}")
 
 
@@ -98,6 +100,26 @@ class _Writer:
         rules = [rule for name in self.used for rule in self.rules(name)]
         header = ["architecture random", f"pairs {self.pick(['canonical', 'any'])}"]
         return "\n".join([*header, *["ambiguous"] * self.scored, *self.declarations, *rules, ""])
+
+    def with_edges(self, text, grammar):
+        """The text, with factors on the first or last residue of some nonterminals."""
+        solid = {name for name, (least, _) in yield_sizes(grammar).items() if least}
+        lines = text.splitlines()
+        self.declarations = [line for line in lines if "->" not in line]
+        rules = [self.rule_with_edges(line, solid) for line in lines if "->" in line]
+        return "\n".join([*self.declarations, *rules, ""])
+
+    def rule_with_edges(self, rule, solid):
+        head, body = re.match("(.*)->(.*?)(?:where|:|@|$)", rule).groups()
+        calls = [name for name in sorted(solid) if body.count(name) == 1]
+        if not calls or self.chance(0.6):
+            return rule
+        edges = [f"{name}.{side}" for name in calls for side in ("first", "last")]
+        given = list(self.rng.permutation(edges)[: self.pick([1, 2])])
+        given += list(self.rng.permutation(re.findall("[p-s]", head))[: self.pick([0, 1])])
+        emitted = list(self.rng.permutation(re.findall(r"\b[a-h]\b", body))[: self.pick([0, 1])])
+        factor = self.table_factor(emitted, given)
+        return rule.replace(" : ", f" : {factor} ") if " : " in rule else f"{rule} : {factor}"
 
     def rules(self, head):
         shapes = [self.pick(ENDINGS)] + [self.pick(HELICES)] * (head == "S" or self.chance(0.5))

@@ -13,7 +13,7 @@ LETTERS = "ACGUN$"
 class Layout(NamedTuple):
     """Where each part of an alternative lies, counted from the start of its span."""
 
-    spans: dict  # residue, run or context name -> (start, end)
+    spans: dict  # residue, run, edge or context name -> (start, end)
     calls: tuple  # (nonterminal, start, end)
     pairs: tuple  # (left, right)
     unpaired: tuple  # (start, end)
@@ -91,6 +91,8 @@ def _place(grammar, rule, parts, sizes):
     for part, size in zip(parts, sizes, strict=True):
         if isinstance(part, Call):
             calls.append((part.name, at, at + size))
+            spans[f"{part.name}.first"] = (at, at + 1)
+            spans[f"{part.name}.last"] = (at + size - 1, at + size)
             measures[part.name] = size
         elif isinstance(part, Residue | Run):
             spans[part.name] = (at, at + size)
