@@ -119,8 +119,8 @@ def test_export_refuses_what_vienna_cannot_express(tmp_path):
 
 def test_tied_weights_export_exactly(tmp_path):
     tied = grammar("contrafold_tied")
-    multiloop = {x for x in transitions(tied) if re.match("Multi|More|Between|@unp|@bra|S.3", x)}
-    parameters = random_parameters(tied, 1, frozen=multiloop)
+    # Every structure ends in `S -> empty` once, and a file has no constant term.
+    parameters = random_parameters(tied, 1, frozen={"S.3"})
     contrafold.write_weights(tmp_path / "out", tied, parameters)
     assert recognise((tmp_path / "out").read_text()[:2000]) == "contrafold"
     again = contrafold.read_weights(tmp_path / "out", grammar("contrafold"))
