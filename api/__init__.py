@@ -6,6 +6,10 @@ from typing import TYPE_CHECKING
 from rnagc.dsl.errors import Error as Error
 
 if TYPE_CHECKING:
+    from rnagc.runtime.checking import Check as Check
+    from rnagc.runtime.checking import check as check
+    from rnagc.runtime.cluster import connect as connect
+    from rnagc.runtime.compiling import compile as compile
     from rnagc.runtime.ensemble import Ensemble as Ensemble
     from rnagc.runtime.ensemble import Prediction as Prediction
     from rnagc.runtime.formats import Record as Record
@@ -16,6 +20,10 @@ if TYPE_CHECKING:
 # Each name is imported from its module of rnagc.runtime when first used, so that start-up pays
 # only for what is needed. Type checkers read the imports above.
 _MODULES = {
+    "Check": "checking",
+    "check": "checking",
+    "compile": "compiling",
+    "connect": "cluster",
     "Ensemble": "ensemble",
     "Model": "model",
     "Prediction": "ensemble",

@@ -13,6 +13,11 @@ from rnagc import Error, __version__
 
 COMMANDS = (
     "fold",
+    "pairs",
+    "score",
+    "models",
+    "check",
+    "compile",
 )  # fmt: skip
 """Each is the function `command` in the module of its name, which is imported only when needed."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from rnagc.codegen.kernels import kernels_of
@@ -44,7 +44,33 @@ def load_from(
     constants: Constants | None = None,
     shipped: Path | None = None,
 ) -> Model:
-    model = _read(path, constants, shipped)
+    return with_temperature(_read(path, constants, shipped), temperature)
+
+
+def load_parameters(source: Source, parameters: StrPath, shipped: Path | None = None) -> Model:
+    """An architecture with the values of a model, which are matched by table and entry.
+
+    If the model is of this very architecture, its constants hold where `source` sets none.
+    """
+    path = find(parameters, _MODEL)
+    if _kind(path) != "model":
+        model = _read(path, None, shipped)
+        if _texts(model.grammar.source) != _texts(source) or source.overrides:
+            raise Error(f"{path}: these are values for the built-in {model.grammar.name}")
+        return model
+    grammars = []
+
+    def grammar_of(theirs: Source) -> Grammar:
+        inherited = theirs.overrides if _texts(theirs) == _texts(source) else ()
+        grammars.append(kernels_of(_overridden(source, inherited), shipped).grammar)
+        return grammars[0]
+
+    kernels_of(source, shipped)  # its own mistakes are not to be blamed on the parameter file
+    _, *rest = read_model(path, grammar_of)
+    return Model(grammars[0], *rest, shipped=shipped)  # type: ignore[arg-type,misc]
+
+
+def with_temperature(model: Model, temperature: float | None) -> Model:
     if temperature is None:
         return model
     return model.replace(parameters=at_temperature(model.parameters, temperature))
@@ -52,12 +78,12 @@ def load_from(
 
 def architecture_source(architecture: StrPath, constants: Constants | None = None) -> Source:
     """A built-in architecture, a `.rnag` file, or the architecture of a model."""
-    path = find(architecture, _ARCHITECTURE, _MODEL)
+    path = find_architecture(architecture)
     if _kind(path) == "architecture":
         return load_source(path, constants)
     source = load_from(path).grammar.source
-    overrides = dict(source.overrides) | dict(constants or {})
-    return source._replace(overrides=tuple(sorted(overrides.items())))
+    wanted = source._replace(overrides=tuple((constants or {}).items()))
+    return _overridden(wanted, source.overrides)
 
 
 def load_architecture(architecture: StrPath, constants: Constants | None = None) -> Grammar:
@@ -77,6 +103,10 @@ def built_in_architectures() -> dict[str, Path]:
     return built_in(_ARCHITECTURE)
 
 
+def find_architecture(name: StrPath) -> Path:
+    return find(name, _ARCHITECTURE, _MODEL)
+
+
 def find(name: StrPath, *suffixes: str) -> Path:
     """The file that a name means. A built-in name comes first; `./name` is always a path."""
     if isinstance(name, str) and name.isidentifier():
@@ -90,6 +120,15 @@ def find(name: StrPath, *suffixes: str) -> Path:
     near = get_close_matches(os.fspath(name), [*built_in_models(), *built_in_architectures()], 1)
     hint = f"did you mean {near[0]!r}?" if near else "`rnagc models` lists the names"
     raise Error(f"{os.fspath(name)}: no such file, built-in model or architecture; {hint}")
+
+
+def _texts(source: Source) -> list[str]:
+    return [text for _, text in source.files]
+
+
+def _overridden(source: Source, defaults: Iterable[tuple[str, int | str]]) -> Source:
+    overrides = dict(defaults) | dict(source.overrides)
+    return source._replace(overrides=tuple(sorted(overrides.items())))
 
 
 def _kind(path: Path) -> str:
