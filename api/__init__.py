@@ -12,8 +12,11 @@ if TYPE_CHECKING:
     from rnagc.runtime.compiling import compile as compile
     from rnagc.runtime.ensemble import Ensemble as Ensemble
     from rnagc.runtime.ensemble import Prediction as Prediction
+    from rnagc.runtime.evidence.likelihood import Likelihood as Likelihood
+    from rnagc.runtime.evidence.probing import Deigan as Deigan
     from rnagc.runtime.formats import Record as Record
     from rnagc.runtime.formats import read as read
+    from rnagc.runtime.formats import read_reactivities as read_reactivities
     from rnagc.runtime.loading import load as load
     from rnagc.runtime.model import Model as Model
 
@@ -24,6 +27,9 @@ _MODULES = {
     "check": "checking",
     "compile": "compiling",
     "connect": "cluster",
+    "Deigan": "evidence.probing",
+    "Likelihood": "evidence.likelihood",
+    "read_reactivities": "formats",
     "Ensemble": "ensemble",
     "Model": "model",
     "Prediction": "ensemble",

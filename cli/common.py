@@ -14,14 +14,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 import click
 
+from rnagc.cli.evidence import OPTIONS as EVIDENCE_OPTIONS
+from rnagc.cli.evidence import sources
 from rnagc.cli.progress import Progress
 from rnagc.codegen.toolchain import BuildError
 from rnagc.dsl.errors import Error
 from rnagc.runtime.batch import ordered_map
 from rnagc.runtime.ensemble import DECODERS
+from rnagc.runtime.evidence.sources import Sources
 from rnagc.runtime.formats import FORMATS, FormatError, Record, open_output, read
 from rnagc.runtime.loading import DEFAULT_MODEL, built_in_architectures, built_in_models, load
-from rnagc.runtime.options import Options
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -72,6 +74,8 @@ class _Gamma(click.ParamType):
     name = "gamma"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "auto":
+            return value
         number = click.FLOAT.convert(value, param, ctx)
         if not 0 < number < float("inf"):
             self.fail(f"{value} is not a positive number", param, ctx)
@@ -110,8 +114,9 @@ decoder_option = click.option(
 gamma_option = click.option(
     "--gamma",
     type=_Gamma(),
-    metavar="G",
-    help="For mea and centroid: higher gives more pairs.  [default: the model's]",
+    metavar="G|auto",
+    help="Higher gives more pairs; auto takes the gamma of highest pseudo-expected MCC. "
+    "Not for the decoder best.  [default: the model's]",
 )
 output_option = click.option(
     "-o",
@@ -146,31 +151,8 @@ def executor_at(scheduler: str | None) -> AbstractContextManager[Executor | None
     return connect(scheduler)
 
 
-class EvidenceOptions(NamedTuple):
-    """What the command line says about the sequences."""
-
-    max_span: int | None = None
-
-    @property
-    def reads_constraints(self) -> bool:
-        """Whether the line under each sequence is a constraint."""
-        return False
-
-    def of(self, record: Record) -> Options:
-        """The keywords for `Model.ensemble`."""
-        return {} if self.max_span is None else {"max_span": self.max_span}
-
-
-evidence_options = bundle(
-    "evidence",
-    EvidenceOptions,
-    max_span=click.option(
-        "--max-span",
-        type=click.IntRange(1),
-        metavar="N",
-        help="The most residues that a pair may cover. This saves time and memory.",
-    ),
-)
+EvidenceOptions = Sources
+evidence_options = bundle("evidence", sources, **EVIDENCE_OPTIONS)
 """Gives `evidence`, an EvidenceOptions."""
 
 
@@ -183,7 +165,10 @@ class Batch(NamedTuple):
     scheduler: str | None = None
 
     def run(
-        self, write: Callable[[TextIO, Record], object], header: str = "", constraints: bool = False
+        self,
+        write: Callable[[TextIO, Record], object],
+        header: str = "",
+        evidence: Sources | None = None,
     ) -> None:
         """Call `write(stream, record)` for each record, and output the texts in input order.
 
@@ -206,7 +191,8 @@ class Batch(NamedTuple):
             open_output(self.output) as stream,
             Progress(beside=stream) as progress,
         ):
-            records = self._records(progress.skip, constraints)
+            known = evidence or Sources()
+            records = known.admit(self._records(progress.skip, known.reads_constraints))
             for result in ordered_map(attempt, records, _length, self.threads, executor):
                 if isinstance(result, str):
                     progress.write(header + result)

@@ -5,6 +5,7 @@ from typing import TextIO
 import click
 
 from rnagc.cli import common
+from rnagc.runtime.distribution import Gamma
 from rnagc.runtime.formats import Record, write_record
 from rnagc.runtime.model import Model
 
@@ -19,7 +20,7 @@ from rnagc.runtime.model import Model
 def command(
     model: Model,
     decoder: str | None,
-    gamma: float | None,
+    gamma: Gamma | None,
     evidence: common.EvidenceOptions,
     format: str,
     batch: common.Batch,
@@ -34,6 +35,7 @@ def command(
       rnagc fold rnas.fa
       echo GGGGAAAACCCC | rnagc fold -
       rnagc fold rnas.fa --decoder mea --gamma 2 --format ct -o rnas.ct
+      rnagc fold rna.fa --gamma auto --shape rna.shape
       rnagc fold genome.fa.gz -m turner2004 --temperature 25 --max-span 200
     """
     unit = model.unit
@@ -42,4 +44,4 @@ def command(
         found = model.fold(record.sequence, decoder, gamma, **evidence.of(record))
         write_record(stream, format, record, found.structure, found.score, unit)
 
-    batch.run(write, constraints=evidence.reads_constraints)
+    batch.run(write, evidence=evidence)

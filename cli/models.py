@@ -32,7 +32,8 @@ def command(as_json: bool) -> None:
     rows = [("MODEL", "ARCHITECTURE", "SCHEME", "UNIT", "DECODER", "")]
     for model in models():
         name = f"{model.name} (default)" if model.default else model.name
-        decoder = "best" if model.decoder == "best" else f"{model.decoder} {model.gamma:g}"
+        gamma = model.gamma if model.gamma == "auto" else f"{model.gamma:g}"
+        decoder = "best" if model.decoder == "best" else f"{model.decoder} {gamma}"
         rows.append(
             (name, model.architecture, model.scheme, model.unit, decoder, model.description)
         )

@@ -48,4 +48,4 @@ def command(
         ensemble = model.ensemble(record.sequence, **evidence.of(record))
         stream.write(tables.rows(table, record, ensemble, cutoff))
 
-    batch.run(write, tables.HEADERS[table], evidence.reads_constraints)
+    batch.run(write, tables.HEADERS[table], evidence)

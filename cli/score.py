@@ -27,6 +27,8 @@ def command(
       rnagc score structures.dbn
       rnagc fold rnas.fa | rnagc score - -m andronescu2007
     """
+    if evidence.reads_constraints:
+        raise click.UsageError("the line under each sequence is its structure; use --constraint")
     unit = model.unit
 
     def write(stream: TextIO, record: Record) -> None:
@@ -35,4 +37,4 @@ def command(
         score = model.score(record.sequence, record.structure, **evidence.of(record))
         write_record(stream, format, record, None, score, unit)
 
-    batch.run(write)
+    batch.run(write, evidence=evidence)

@@ -45,8 +45,6 @@ class Distribution(ABC):
     gamma: Gamma = 1.0
     """Used where a caller names none."""
     _shipped: Path | None = None
-    _required: Mask | None = None
-    """The residues that are paired in every structure, and so in every prediction."""
 
     @property
     @abstractmethod
@@ -57,13 +55,18 @@ class Distribution(ABC):
     def unpaired_probabilities(self) -> Floats:
         left, right, values = self.likely_pairs
         paired = np.bincount(np.r_[left, right], np.r_[values, values], self.length)
-        return np.maximum(0.0, 1.0 - paired)
+        unpaired: Floats = np.maximum(0.0, 1.0 - paired)
+        return unpaired
 
     @abstractmethod
     def _draw(self, count: int, seed: int) -> list[Prediction]:
         """Independent samples. The seed has 64 bits."""
 
     def _score(self, structure: Partners) -> float | None:
+        return None
+
+    def _required(self) -> Mask | None:
+        """The residues that must be paired in every prediction."""
         return None
 
     def sample(self, count: int = 1, seed: int | None = None) -> list[Prediction]:
@@ -156,7 +159,7 @@ class Distribution(ABC):
 
     def _select(self, decoder: str, asked: Sequence[float]) -> tuple[SparsePairs, Mask]:
         """The pairs that can matter, and those of them that the decoder takes at each gamma."""
-        gammas, required = np.array([_checked(gamma) for gamma in asked]), self._required
+        gammas, required = np.array([_checked(gamma) for gamma in asked]), self._required()
         if decoder not in ("mea", "centroid", "threshknot"):
             raise Error(f"{decoder!r} takes no gamma: choose from mea, centroid, threshknot")
 
@@ -165,7 +168,7 @@ class Distribution(ABC):
                 return decoders.mea_gains(pairs, self.unpaired_probabilities, gammas)
             return decoders.centroid_gains(pairs, gammas)
 
-        pairs = self._candidates()
+        pairs = self.likely_pairs
         useful = gains(pairs, gammas.max(initial=0, keepdims=True))[0] > 0
         if required is not None:
             useful |= required[pairs.left] | required[pairs.right]
@@ -185,10 +188,6 @@ class Distribution(ABC):
                 free = decoders.as_partners(pairs, fixed, self.length) < 0
                 row[:] = fixed | (row & free[pairs.left] & free[pairs.right])
         return pairs, chosen
-
-    def _candidates(self) -> SparsePairs:
-        """Pairs among which some structure covers all the required residues."""
-        return self.likely_pairs
 
 
 def whole_number(what: str, number: object, least: int, most: float = math.inf) -> int:

@@ -11,11 +11,12 @@ from rnagc.codegen.kernels import kernels_of
 from rnagc.dsl.errors import Error
 from rnagc.dsl.grammar import Grammar
 from rnagc.runtime.batch import ordered_map
+from rnagc.runtime.distribution import Gamma
 from rnagc.runtime.engine.engine import Engine
 from rnagc.runtime.engine.evidence import Evidence
 from rnagc.runtime.ensemble import Ensemble, Prediction
 from rnagc.runtime.formats.streams import StrPath
-from rnagc.runtime.options import Options, gather
+from rnagc.runtime.options import Options
 from rnagc.runtime.parameters.files import ModelFile, write_model
 from rnagc.runtime.parameters.scores import expand
 from rnagc.runtime.parameters.values import Parameters, Scheme
@@ -30,7 +31,7 @@ class Model:
     grammar: Grammar
     parameters: Parameters
     decoder: str
-    gamma: float
+    gamma: Gamma
     """The decoder and gamma that are used where a caller names none."""
     provenance: Mapping[str, Any]
     """Credit, and how the model was made."""
@@ -42,7 +43,7 @@ class Model:
         grammar: Grammar,
         parameters: Parameters,
         decoder: str = "best",
-        gamma: float = 1.0,
+        gamma: Gamma = 1.0,
         provenance: Mapping[str, Any] | None = None,
         shipped: Path | None = None,
     ) -> None:
@@ -75,17 +76,17 @@ class Model:
         self,
         sequence: str,
         decoder: str | None = None,
-        gamma: float | None = None,
+        gamma: Gamma | None = None,
         **options: Unpack[Options],
     ) -> Prediction:
-        """Predict a structure with the decoder `best`, `mea` or `centroid`."""
+        """Predict a structure with the decoder `best`, `mea`, `centroid` or `threshknot`."""
         return self.ensemble(sequence, **options).decode(decoder, gamma)
 
     def fold_many(
         self,
         sequences: Iterable[str],
         decoder: str | None = None,
-        gamma: float | None = None,
+        gamma: Gamma | None = None,
         threads: int | None = None,
         executor: Executor | None = None,
         **options: Unpack[Options],
@@ -104,7 +105,7 @@ class Model:
         return self.ensemble(sequence, **options).score(structure)
 
     def ensemble(self, sequence: str, **options: Unpack[Options]) -> Ensemble:
-        return Ensemble(self, sequence, gather(options))
+        return Ensemble(self, sequence, options)
 
     def save(self, path: StrPath) -> None:
         """Write a self-contained model file; gzipped if the name ends in .gz."""

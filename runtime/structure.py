@@ -98,6 +98,10 @@ def nested(structure: str | NDArray[np.integer[Any]]) -> Partners:
     return _heaviest_nested(pairs, np.ones(len(pairs), np.int64))
 
 
+def is_nested(pairs: Partners) -> bool:
+    return _nested_steps(pairs) is not None
+
+
 def from_wuss(structure: str) -> str:
     """WUSS as dot-bracket: all its nested brackets become round, and pseudoknots stay letters."""
     plain = structure.translate(_DOTS)

@@ -194,6 +194,12 @@ class Engine:
     def counts(self, tally: Tally) -> Counts:
         return unpack_counts(self.kernels.layout, self.scores, tally)
 
+    def log_weight(self, tally: Tally) -> float:
+        """The sum of the model's log weights, each as often as it was counted."""
+        lengths = pack_lengths(self.kernels.layout, self.scores, tally.capacity)
+        both = ((self._sites, tally.weights), (lengths, tally.lengths))
+        return sum(float(x[x > -np.inf] @ counts[x > -np.inf]) for x, counts in both)
+
     def expect(self, examples: Sequence[Example], longest: int = 0) -> tuple[Floats, Tally]:
         """Log Z of each example, and the weighted sum of their expected counts."""
         longest = max([longest, *(len(example.codes) for example in examples)])

@@ -46,5 +46,23 @@ class Evidence(NamedTuple):
         arrays = (*self[:5], None if self.pairs is None else self.pairs.values)
         return {name: x for name, x in zip(names, arrays, strict=True) if x is not None}
 
+    def plus(
+        self,
+        unpaired: Floats | None = None,
+        opening: Floats | None = None,
+        closing: Floats | None = None,
+        stacked: Floats | None = None,
+    ) -> Evidence:
+        """With more log weights per residue."""
+        both = zip(self[:4], (unpaired, opening, closing, stacked), strict=True)
+        sums = [new if old is None else old if new is None else old + new for old, new in both]
+        return Evidence._make((*sums, *self[4:]))
+
+    def scaled(self, factor: float) -> Evidence:
+        """With every log weight multiplied by a positive factor."""
+        dense = [None if x is None else factor * x for x in self[:5]]
+        pairs = self.pairs and self.pairs._replace(values=factor * self.pairs.values)
+        return Evidence._make((*dense, pairs, *self[6:]))
+
 
 NO_EVIDENCE = Evidence()

@@ -7,7 +7,7 @@ import math
 import os
 import sys
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -35,7 +35,7 @@ VERSION = 1
 MOST_CHARACTERS = 64_000_000
 """Room for over two million values at full precision."""
 
-_DECODERS = ("best", "mea", "centroid")
+_DECODERS = ("best", "mea", "centroid", "threshknot")
 _REQUIRED = ("format", "version", "scheme", "unit", "architecture", "values")
 _DEFAULTS: Mapping[str, Any] = {
     "decoder": "best",
@@ -52,7 +52,7 @@ class ModelFile(NamedTuple):
     source: Source
     parameters: Parameters
     decoder: str = "best"
-    gamma: float = 1.0
+    gamma: float | Literal["auto"] = 1.0
     provenance: Mapping[str, Any] = {}
     """Credit, and how the model was made: any JSON values."""
 
@@ -115,7 +115,7 @@ def _document(grammar: Grammar, model: ModelFile) -> dict[str, Any]:
         "resolution": parameters.resolution,
         "unknown": parameters.unknown,
         "decoder": model.decoder,
-        "gamma": float(model.gamma),
+        "gamma": "auto" if model.gamma == "auto" else float(model.gamma),
         "architecture": {
             "files": [
                 # Model files are passed around, and the author's folders are no part of a model.
@@ -220,7 +220,9 @@ def _model(document: Any, grammar_of: Callable[[Source], Grammar]) -> ModelFile:
         _number(document, "temperature", -ZERO_CELSIUS),
         resolution=None if document["resolution"] is None else _number(document, "resolution", 0),
     )
-    decoder, gamma = _choice(document, "decoder", _DECODERS), _number(document, "gamma", 0)
+    decoder, gamma = _choice(document, "decoder", _DECODERS), document["gamma"]
+    if gamma != "auto":
+        gamma = _number(document, "gamma", 0)
     if not isinstance(document["provenance"], dict):
         raise ParameterError('"provenance" must be an object')
     source = _source(document["architecture"])
