@@ -1,10 +1,13 @@
 """The built-in architectures as grammars: what they derive, emit and count."""
 
+import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from builtin import ARCHITECTURES, grammar
 
+from rnagc.codegen.program import plan
 from rnagc.dsl.ambiguity import missing, prove
 from rnagc.dsl.grammar import Pair, Residue, Run, TableFactor, walk
 from rnagc.dsl.source import BUILT_IN, code_lines
@@ -67,6 +70,26 @@ def test_free_parameters_are_near_those_of_the_paper(name, canonical, any_pair, 
     for pairs, expected in (("canonical", canonical), ("any", any_pair)):
         count = free_parameters(grammar(name, pairs=pairs)).total.probabilistic
         assert count == pytest.approx(expected, rel=margin)
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_the_manual_gives_the_counts(name):
+    page = (Path(__file__).parents[1] / "docs/models.md").read_text(encoding="utf-8")
+    stated = re.search(rf"^\| `{name}` \|.*?\|.*?\| (.*?) \|", page, re.MULTILINE)[1]
+    six, sixteen = (free_parameters(grammar(name, pairs=x)).total for x in ("canonical", "any"))
+    assert stated in (
+        f"{six.probabilistic:,} / {sixteen.probabilistic:,}",
+        f"{six.weights:,} weights",
+    )
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_has_few_cubic_loops(name):
+    schedule = plan(grammar(name)).schedule
+    shapes = Counter(
+        shape for shape, x in zip(schedule.shapes, schedule.nodes, strict=True) if not x.exterior
+    )
+    assert (shapes["split"], shapes["loops"]) == ((3, 3) if name == "coaxial" else (1, 0))
 
 
 def test_contextfold_is_large():

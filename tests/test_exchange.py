@@ -1,6 +1,8 @@
 """ViennaRNA's and CONTRAfold's parameter files, checked without kernels."""
 
 import re
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from builtin import JUNCTIONS, changed, energies, grammar, random_parameters, tr
 
 from oracles import reference
 from rnagc.dsl.errors import Error
-from rnagc.models import remake_energies
+from rnagc.dsl.source import BUILT_IN
 from rnagc.runtime.exchange import contrafold, recognise
 from rnagc.runtime.exchange.common import ExportError
 from rnagc.runtime.exchange.vienna import read_par, write_par
@@ -40,11 +42,12 @@ def best(name, parameters, sequence):
 
 
 def test_shipped_energies_are_what_the_script_makes(tmp_path):
-    remake_energies.remake(tmp_path)
-    for name in remake_energies.SETS:
+    script = runpy.run_path(str(Path(__file__).parents[1] / "scripts/remake_energies.py"))
+    script["remake"](tmp_path)
+    for name in script["SETS"]:
         made = read_model(tmp_path / f"{name}.json.gz", lambda _: grammar("nearest_neighbor"))
         assert_same(at_temperature(made.parameters, 50), at_temperature(energies(name), 50))
-        shipped = remake_energies.BUILT_IN / f"{name}.json.gz"
+        shipped = BUILT_IN / f"{name}.json.gz"
         assert read_model(shipped, lambda _: grammar("nearest_neighbor")).source == made.source
 
 

@@ -26,6 +26,7 @@ length k[m, n] 1..4, 1..4 = j[m, n] + s[abs(m - n) + 1]
 S -> a S @skip | H S | empty
 c H d -> (a P b){1..} : u[a b | c d] if first u[a b | a' b'] if not last s[len(a)]
 (c P d) -> a b : w[a b] v[a | c d] | M<left, 1> where len(M) < 20
+   | a M<left, 2> : v[a | M.first M<left, 2>.last] | (a H b){2} : u[a b | H.first H.last]
    | x{1..} H y{..N} where len(x) != 2 : k[len(x), len(y)] s[len(x)] if len(x) == len(y)
 M<side: left, right; n: 1..3> -> H M<right, n + 1> where n < 3 | H where side == right
 """
@@ -54,17 +55,21 @@ def damage(text, rng):
 
 
 def assert_sound(grammar):
-    assert set(yield_sizes(grammar)) == set(grammar.rules)
+    sizes = yield_sizes(grammar)
+    assert set(sizes) == set(grammar.rules)
     for rule in grammar.alternatives():
         items = list(walk(rule.items))
         names = {x for i in items for x in ((i.left, i.right) if isinstance(i, Pair) else [i.name])}
         assert all(item.name in grammar.rules for item in items if isinstance(item, Call))
         assert rule.transition is None or rule.transition in grammar.tables
         assert measured(rule.condition) <= names
+        once = [x for x in items if isinstance(x, Call) and items.count(x) == 1]
+        edges = {edge for call in once if sizes[call.name][0] for edge in call.edges}
         for factor in rule.factors:
             if isinstance(factor, TableFactor):
                 assert len(factor.residues) == len(grammar.tables[factor.table].slots)
-                assert set(factor.residues) <= {*names, *rule.before, *rule.after}
+                assert set(factor.residues) <= {*names, *edges, *rule.before, *rule.after}
+                assert not edges & set(factor.residues[: grammar.tables[factor.table].emitted])
             elif isinstance(factor, LengthFactor):
                 assert len(factor.indices) == len(grammar.lengths[factor.table].axes)
                 assert all(measured(x) <= names for x in (*factor.indices, factor.guard))

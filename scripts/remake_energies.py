@@ -1,6 +1,6 @@
 """Remake the built-in energy models from the parameter sets in ViennaRNA's Python package.
 
-python -m rnagc.models.remake_energies
+python scripts/remake_energies.py
 """
 
 from __future__ import annotations
@@ -44,7 +44,7 @@ def remake(folder: Path = BUILT_IN) -> None:
             "credit": credit,
             "source": f"rna_{name}.par of the ViennaRNA Package {package.__version__} "
             "(Lorenz et al. 2011, Algorithms Mol. Biol. 6:26)",
-            "command": "python -m rnagc.models.remake_energies",
+            "command": "python scripts/remake_energies.py",
         }
         model = ModelFile(grammar.source, parameters, "best", provenance=provenance)
         write_model(folder / f"{name}.json.gz", grammar, model)
