@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 import numpy as np
 
 from rnagc.dsl.errors import Error
-from rnagc.dsl.grammar import Alternative, Call, Grammar, LengthFactor, walk
+from rnagc.dsl.grammar import Alternative, Call, Grammar, LengthFactor, LengthTable, walk
 from rnagc.runtime.formats.records import FormatError
 from rnagc.runtime.formats.streams import StrPath, label, open_input
 from rnagc.runtime.parameters.entries import TAIL, Floats, entries_of
@@ -51,12 +51,16 @@ def _outline(grammar: Grammar) -> object:
         for head, alternatives in grammar.rules.items()
     }
     lengths = {
-        factor.table: (grammar.lengths[factor.table].ranges, grammar.lengths[factor.table].tail)
+        factor.table: _extent(grammar.lengths[factor.table])
         for alternative in grammar.alternatives()
         for factor in alternative.factors
         if isinstance(factor, LengthFactor)
     }
     return grammar.pairs, grammar.start, rules, lengths
+
+
+def _extent(table: LengthTable) -> object:
+    return table.ranges, "linear" if table.tail == "flat" else table.tail  # with a slope of 0
 
 
 def log_weights(scores: Scores, target: Grammar) -> dict[str, Floats]:
