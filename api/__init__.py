@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from rnagc.runtime.compiling import compile as compile
     from rnagc.runtime.ensemble import Ensemble as Ensemble
     from rnagc.runtime.ensemble import Prediction as Prediction
+    from rnagc.runtime.evaluation import evaluate as evaluate
+    from rnagc.runtime.evaluation import tuned as tuned
     from rnagc.runtime.evidence.likelihood import Likelihood as Likelihood
     from rnagc.runtime.evidence.probing import Deigan as Deigan
     from rnagc.runtime.formats import Record as Record
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from rnagc.runtime.formats import read_reactivities as read_reactivities
     from rnagc.runtime.loading import load as load
     from rnagc.runtime.model import Model as Model
+    from rnagc.runtime.training.trainer import train as train
 
 # Each name is imported from its module of rnagc.runtime when first used, so that start-up pays
 # only for what is needed. Type checkers read the imports above.
@@ -34,6 +37,9 @@ _MODULES = {
     "Model": "model",
     "Prediction": "ensemble",
     "Record": "formats",
+    "evaluate": "evaluation",
+    "train": "training.trainer",
+    "tuned": "evaluation",
     "load": "loading",
     "read": "formats",
 }

@@ -15,6 +15,8 @@ COMMANDS = (
     "fold",
     "pairs",
     "score",
+    "train",
+    "evaluate",
     "sample",
     "subopt",
     "measure",

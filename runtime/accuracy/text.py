@@ -20,6 +20,9 @@ def format_report(report: Report) -> str:
 
     knots = "included" if report["pseudoknots"] else "counted as unpaired"
     lines = [f"{report['sequences']} structures; pseudoknots {knots}; figures in per cent"]
+    if "decoder" in report:
+        gamma = "" if "sweep" in report or not report["gamma"] else f", gamma {report['gamma']}"
+        lines.append(f"architecture {report['architecture']}, decoder {report['decoder']}{gamma}")
     if "sweep" in report:
         rows = [[f"{row['gamma']:.4g}", *_percent(row)] for row in report["sweep"]]
         lines += _table(["gamma", *_HEADINGS], rows)
