@@ -17,6 +17,7 @@ from rnagc.runtime.engine.evidence import Evidence
 from rnagc.runtime.ensemble import Ensemble, Prediction
 from rnagc.runtime.formats.streams import StrPath
 from rnagc.runtime.options import Options
+from rnagc.runtime.parameters.entries import Floats
 from rnagc.runtime.parameters.files import ModelFile, write_model
 from rnagc.runtime.parameters.scores import expand
 from rnagc.runtime.parameters.values import Parameters, Scheme
@@ -111,6 +112,24 @@ class Model:
         """Write a self-contained model file; gzipped if the name ends in .gz."""
         settings = self.decoder, self.gamma, self.provenance
         write_model(path, self.grammar, ModelFile(self.grammar.source, self.parameters, *settings))
+
+    def tables(self) -> dict[str, Floats]:
+        """Every table as it scores, in kcal/mol, as probabilities or as weights; axes are ACGU."""
+        from rnagc.runtime.parameters.named import as_arrays
+
+        return as_arrays(self.grammar, self.parameters)
+
+    def show(self, *names: str) -> str:
+        """The named tables, or all those that have values of their own, as labelled text."""
+        from rnagc.runtime.parameters.named import as_text
+
+        return as_text(self.grammar, self.parameters, names or None)
+
+    def with_values(self, changes: Mapping[str, Any]) -> Model:
+        """A model with other values, such as `{"stack": {"GC|AU": -2.1}, "S.1": 0.5}`."""
+        from rnagc.runtime.parameters.named import with_values
+
+        return self.replace(parameters=with_values(self.grammar, self.parameters, changes))
 
     def to_score(self, log_weight: float) -> float:
         """A natural-log weight in the model's unit."""

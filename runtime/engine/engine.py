@@ -126,7 +126,7 @@ class Engine:
             fits = job.run("RNAGC_BEST")
             if fits and (variant == "best64" or abs(job.fields.score) <= LARGEST_WHOLE_SCORE):
                 structures, scores = read()
-                return structures, scores * self.step
+                return structures, scores * self.step + self._offset(codes)
         raise AssertionError("a traceback found no way down")
 
     def parse(
@@ -144,13 +144,13 @@ class Engine:
             job.count_into(tally, weight)
             job.fields.wanted = 1
         job.run("RNAGC_PARSE")
-        return float(job.fields.score * self.step)
+        return float(job.fields.score * self.step) + self._offset(codes)
 
     def log_partition(self, codes: Codes, evidence: Evidence = NO_EVIDENCE) -> float:
         for _, job in self._jobs(_SUMS, codes, evidence):
             if job.run("RNAGC_INSIDE") and self._verified(job, codes, evidence):
                 break
-        return float(job.fields.score)
+        return float(job.fields.score) + self._offset(codes)
 
     def sample(
         self, codes: Codes, count: int, seed: int, evidence: Evidence = NO_EVIDENCE
@@ -161,7 +161,7 @@ class Engine:
             job.fields.seed = seed
             if job.run("RNAGC_SAMPLE") and self._verified(job, codes, evidence):
                 break
-        return *read(), float(job.fields.score)
+        return *read(), float(job.fields.score) + self._offset(codes)
 
     def posterior(
         self, codes: Codes, evidence: Evidence = NO_EVIDENCE, dense: bool = False, cutoff: float = 0
@@ -185,7 +185,7 @@ class Engine:
                 job.kernel.lib.rnagc_free(job.fields.pairs)
             if fits:
                 break
-        return Posterior(float(job.fields.score), paired, matrix, pairs)
+        return Posterior(float(job.fields.score) + self._offset(codes), paired, matrix, pairs)
 
     def new_tally(self, longest: int) -> Tally:
         """Empty counts for sequences of up to `longest` residues."""
@@ -213,10 +213,14 @@ class Engine:
                 job.count_into(tally, weight)
                 if not job.run("RNAGC_OUTSIDE"):
                     break
-                logs[k] = job.fields.score
+                logs[k] = job.fields.score + self._offset(codes)
             else:
                 return logs, tally
         raise AssertionError("logarithms went out of range")
+
+    def _offset(self, codes: Codes) -> float:
+        """What global normalisation adds to each structure. Kernels never see it."""
+        return self.scores.normaliser.log_weight(len(codes))
 
     def _in_range(self, codes: Codes, evidence: Evidence) -> bool:
         return any(job.run("RNAGC_OUTSIDE") for _, job in self._jobs(("sum",), codes, evidence))

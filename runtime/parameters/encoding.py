@@ -12,8 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from rnagc.dsl.grammar import Table
 from rnagc.runtime.parameters.entries import Entries, Floats
 from rnagc.runtime.parameters.labels import entry_name, grid, labels, locate
+from rnagc.runtime.parameters.unknown import score_index
 from rnagc.runtime.parameters.values import ParameterError
 
 NEVER = "never"
@@ -68,6 +70,18 @@ def decode(entries: Entries, data: Any, never: float) -> Floats:
         missing = entry_name(entries, entries.live[np.isnan(live).argmax()])
         raise ParameterError(f"there is no value for {missing}")
     return live
+
+
+def decode_unknown(entries: Entries, data: Any) -> dict[str, float]:
+    """The log weights that a residue table lists for entries with an N."""
+    if not isinstance(data, dict) or not isinstance(entries.table, Table) or entries.sparse:
+        raise ParameterError(f"{entries.name} cannot list these entries with an N")
+    for label in data:
+        fits = (0 <= x <= size for x, size in zip(score_index(label), entries.shape, strict=True))
+        if "N" not in label or len(label) != len(entries.shape) or not all(fits):
+            raise ParameterError(f"{label[:100]!r} is no entry of {entries.name} with an N")
+    weights = _numbers(entries.name, list(data.values()), -math.inf)
+    return dict(zip(data, weights.tolist(), strict=True))
 
 
 def _numbers(name: str, cells: list[Any], never: float) -> Floats:

@@ -15,13 +15,14 @@ from rnagc.dsl.errors import Error
 from rnagc.dsl.grammar import Grammar, Source
 from rnagc.runtime.formats.records import FormatError
 from rnagc.runtime.formats.streams import StrPath, label, open_input, open_output
-from rnagc.runtime.parameters.encoding import decode, encode
+from rnagc.runtime.parameters.encoding import NEVER, decode, decode_unknown, encode
 from rnagc.runtime.parameters.entries import Entries, Floats, entries_of
 from rnagc.runtime.parameters.labels import entry_name, unknown_name
 from rnagc.runtime.parameters.temperature import energies_at
 from rnagc.runtime.parameters.values import (
     MEASURED_AT,
     ZERO_CELSIUS,
+    Normaliser,
     ParameterError,
     Parameters,
     Scheme,
@@ -45,6 +46,8 @@ _DEFAULTS: Mapping[str, Any] = {
     "temperature": MEASURED_AT,
     "resolution": None,
     "thermal": {},
+    "normaliser": None,
+    "unknown_entries": {},
 }
 
 
@@ -129,6 +132,13 @@ def _document(grammar: Grammar, model: ModelFile) -> dict[str, Any]:
         },
         "values": {name: encode(tables[name], live) for name, live in values.items()},
     }
+    if parameters.normaliser:
+        document["normaliser"] = parameters.normaliser._asdict()
+    if parameters.unknown_entries:
+        document["unknown_entries"] = {
+            name: {key: NEVER if x == -math.inf else x for key, x in listed.items()}
+            for name, listed in parameters.unknown_entries.items()
+        }
     if parameters.enthalpies:
         document["thermal"] = {
             name: _thermal_document(tables[name], parameters.enthalpies[name], values[name])
@@ -273,7 +283,22 @@ def _filled(
         _check_ties(entries, weights, entries.gather(values[name])[entries.group])
         if name in thermal:
             enthalpies[name] = _thermal(parameters, entries, thermal[name], live)
-    return parameters._replace(values=values, enthalpies=enthalpies or None)
+    listed = _object('"unknown_entries"', "table", document["unknown_entries"], (), tables)
+    return parameters._replace(
+        values=values,
+        enthalpies=enthalpies or None,
+        normaliser=_normaliser(parameters, document["normaliser"]),
+        unknown_entries={x: decode_unknown(tables[x], data) for x, data in listed.items()} or None,
+    )
+
+
+def _normaliser(parameters: Parameters, data: Any) -> Normaliser | None:
+    if data is None:
+        return None
+    if parameters.scheme != "probabilistic":
+        raise ParameterError("only a probabilistic model can have a normaliser")
+    data = _object('"normaliser"', "key", data, Normaliser._fields)
+    return Normaliser(*(_number(data, key, -math.inf) for key in Normaliser._fields))
 
 
 def _check_ties(entries: Entries, given: Floats, tied: Floats) -> None:

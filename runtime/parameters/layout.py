@@ -80,7 +80,7 @@ class Layout:
     def from_vector(self, vector: Floats, like: Parameters | None = None) -> Parameters:
         """Parameters with the scheme, temperature and policy for N of `like`, or of the layout's.
 
-        Enthalpies and a resolution describe the old values, so they are dropped.
+        Enthalpies, a resolution and all else that describes the old values are dropped.
         """
         if np.shape(vector) != (self.size,):
             raise ParameterError(f"the vector has the shape {np.shape(vector)}, not {(self.size,)}")
@@ -92,7 +92,7 @@ class Layout:
             groups[self._free[name]] = vector[self.slices[name]]
             values[name] = entries.spread(groups)
         like = self._like if like is None else like
-        return like._replace(values=values, enthalpies=None, resolution=None)
+        return Parameters(like.scheme, values, like.unknown, like.temperature)
 
     def gradient(self, parameters: Parameters | Expansion, counts: Counts) -> Floats:
         """The gradient by the vector of the sum of counts times scores.

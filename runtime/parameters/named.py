@@ -53,7 +53,12 @@ def with_values(grammar: Grammar, parameters: Parameters, changes: Mapping[str, 
             if not np.allclose(steps, np.round(steps), rtol=0, atol=1e-6):
                 resolution = None
     enthalpies = None if changes else parameters.enthalpies
-    return parameters._replace(values=values, enthalpies=enthalpies, resolution=resolution)
+    kept = {
+        name: x for name, x in (parameters.unknown_entries or {}).items() if name not in changes
+    }
+    return parameters._replace(
+        values=values, enthalpies=enthalpies, resolution=resolution, unknown_entries=kept or None
+    )
 
 
 def _declared(grammar: Grammar) -> dict[str, Table | LengthTable]:
@@ -122,6 +127,11 @@ def as_text(grammar: Grammar, parameters: Parameters, names: Iterable[str] | Non
     tables, weights = entries_of(grammar), group_weights(grammar, parameters)
     declared = _declared(grammar)
     blocks = [f"# {grammar.name}: {parameters.scheme} ({parameters.value_unit})"]
+    if parameters.normaliser:
+        blocks.append(
+            "# Normalised globally: ln P(sequence, structure) is the sum of the entries' logs "
+            f"{parameters.normaliser[0]:+.6g} per residue {-parameters.normaliser[1]:+.6g}"
+        )
     single = False
     for name in tables if names is None else [names] if isinstance(names, str) else names:
         if name in tables:

@@ -21,8 +21,8 @@ from rnagc.runtime.parameters.definitions import (
     summands_of,
 )
 from rnagc.runtime.parameters.entries import TAIL, Floats, entries_of, totals
-from rnagc.runtime.parameters.unknown import dense_indices, fill
-from rnagc.runtime.parameters.values import Parameters, group_weights
+from rnagc.runtime.parameters.unknown import dense_indices, fill, score_index
+from rnagc.runtime.parameters.values import Normaliser, Parameters, group_weights
 
 _Backward = Callable[[Floats], None]
 
@@ -37,6 +37,7 @@ class Scores(NamedTuple):
     slopes: Mapping[str, float]
     declared: Mapping[str, LengthTable]
     quantum: float | None
+    normaliser: Normaliser
 
     def slope(self, name: str) -> float:
         """The slope of a length table's tail: 0 if it is flat, -inf if there is none."""
@@ -114,6 +115,7 @@ class Expansion:
     def __init__(self, grammar: Grammar, parameters: Parameters) -> None:
         self._grammar = grammar
         self._unknown = parameters.unknown
+        self._unknown_entries = parameters.unknown_entries or {}
         self._entries = entries_of(grammar)
         self._weights = group_weights(grammar, parameters)
         self._tables: dict[str, Floats] = {}
@@ -126,8 +128,9 @@ class Expansion:
             for name in grammar.lengths
             if name + TAIL in self._weights
         }
+        normaliser = parameters.normaliser or Normaliser()
         self.scores = Scores(
-            self._tables, self._lengths, slopes, grammar.lengths, parameters.quantum
+            self._tables, self._lengths, slopes, grammar.lengths, parameters.quantum, normaliser
         )
         for name in (*grammar.tables, *grammar.lengths):
             self._build(name)
@@ -181,6 +184,8 @@ class Expansion:
         live = self._weights[name][entries.group]
         if not table.sparse:
             scores, transpose = fill(entries, live, self._unknown)
+            for label, weight in self._unknown_entries.get(name, {}).items():
+                scores[score_index(label)] = weight
             return scores, lambda counts: self._gradient.update({name: transpose(counts)})
 
         scores, to_default = self._defined(table)

@@ -8,12 +8,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rnagc.dsl.grammar import BASES
+from rnagc.dsl.grammar import BASES, END
 from rnagc.runtime.parameters.entries import PAIRS, Entries, Floats, Indices, strides, totals
 from rnagc.runtime.parameters.values import Unknown
 
 N = len(BASES)
 """The place of N on an axis of a score table, after ACGU and before the sequence's end."""
+SCORE_LETTERS = f"{BASES}N{END}"
 
 Transpose: TypeAlias = Callable[[Floats], Floats]
 """Takes the gradient by a step's result to the gradient by its input."""
@@ -58,6 +59,16 @@ def fill(entries: Entries, live: Floats, policy: Unknown) -> tuple[Floats, Trans
 
     order = [slots.index(slot) for slot in range(len(slots))]
     return np.asarray(dense.reshape(shape).transpose(order), order="C"), transpose
+
+
+def score_index(label: str) -> tuple[int, ...]:
+    """Where a label of `SCORE_LETTERS` stands in a score table; -1 for any other letter."""
+    return tuple(map(SCORE_LETTERS.find, label))
+
+
+def with_means(known: Floats) -> Floats:
+    """An array over ACGU or ACGU$ with N added to each axis, as the policy `mean` would."""
+    return _mean(known, [N] * known.ndim)[0]
 
 
 def _split(array: Floats, axis: int) -> Floats:

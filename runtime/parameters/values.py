@@ -43,6 +43,16 @@ class Thermal(NamedTuple):
     """For an entry that is a whole number of equal steps, as a loop's asymmetry is."""
 
 
+class Normaliser(NamedTuple):
+    """Makes weights a distribution: P(sequence, structure) = weight * factor^length / total."""
+
+    log_factor: float = 0.0
+    log_total: float = 0.0
+
+    def log_weight(self, length: int) -> float:
+        return length * self.log_factor - self.log_total
+
+
 class Parameters(NamedTuple):
     """Values for an architecture's tables. Nothing changes the arrays once they are here."""
 
@@ -60,6 +70,10 @@ class Parameters(NamedTuple):
     enthalpies: Mapping[str, Thermal] | None = None
     resolution: float | None = None
     """The step, in kcal/mol, to which rescaled energies and tails are truncated."""
+    normaliser: Normaliser | None = None
+    """Only in a probabilistic model that is normalised as a whole, and not table by table."""
+    unknown_entries: Mapping[str, Mapping[str, float]] | None = None
+    """Log weights that replace those of `unknown`, by table and by a label such as "ANCG"."""
 
     @property
     def unit(self) -> str:
