@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from rnagc.runtime.checking import check as check
     from rnagc.runtime.cluster import connect as connect
     from rnagc.runtime.compiling import compile as compile
+    from rnagc.runtime.conversion.schemes import convert as convert
+    from rnagc.runtime.emission.generation import Distribution as Distribution
+    from rnagc.runtime.emission.generation import distribution as distribution
+    from rnagc.runtime.emission.generation import emit as emit
     from rnagc.runtime.ensemble import Ensemble as Ensemble
     from rnagc.runtime.ensemble import Prediction as Prediction
     from rnagc.runtime.evaluation import evaluate as evaluate
@@ -33,6 +37,10 @@ _MODULES = {
     "Deigan": "evidence.probing",
     "Likelihood": "evidence.likelihood",
     "read_reactivities": "formats",
+    "convert": "conversion.schemes",
+    "Distribution": "emission.generation",
+    "distribution": "emission.generation",
+    "emit": "emission.generation",
     "Ensemble": "ensemble",
     "Model": "model",
     "Prediction": "ensemble",

@@ -140,6 +140,14 @@ model_options = bundle(
     "model", load, model=model_option, temperature=temperature_option, constants=constants_option
 )
 """Gives `model`, a loaded Model."""
+named_model_options = bundle(
+    "model",
+    load,
+    model=click.argument("model", shell_complete=complete_model),
+    temperature=temperature_option,
+    constants=constants_option,
+)
+"""The same, for a command whose subject is the model."""
 
 
 def executor_at(scheduler: str | None) -> AbstractContextManager[Executor | None]:

@@ -1,0 +1,1 @@
+"""The sequences and structures that a probabilistic model generates."""
