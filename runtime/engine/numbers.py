@@ -17,6 +17,7 @@ LARGEST_WHOLE_SCORE = 2**22
 _LARGEST_LINEAR = 150.0
 """A few factors of e to this power still multiply within the range of a double."""
 _LARGEST = 1e12
+_SAMPLE_STRIDE = 101
 _FINE = 2.0**36
 """Best scores add multiples of 1 / _FINE, so that their sums are exact in any order."""
 
@@ -32,13 +33,23 @@ def as_numbers(weights: Floats, variant: Variant, step: float) -> NDArray[Any] |
         raise Error(f"a score lies beyond {_LARGEST:g}; minus infinity is the way to forbid")
     if variant == "logsum":
         return np.ascontiguousarray(weights)
-    steps = weights * (1 / step)
-    whole = np.rint(steps)
-    with np.errstate(invalid="ignore"):
-        is_whole = not (abs(steps - whole) > 1e-9).any()
+    # Training comes here on every step, and a sample shows that its weights are not whole.
+    if not (
+        _is_whole(weights.flat[::_SAMPLE_STRIDE] * (1 / step)) and _is_whole(weights * (1 / step))
+    ):
+        if variant == "best32":
+            return None
+        fine = np.multiply(weights, _FINE / step)
+        return np.multiply(np.rint(fine, out=fine), 1 / _FINE, out=fine)
+    whole = np.rint(weights * (1 / step))
     if variant == "best32":
-        return whole.astype(np.float32) if is_whole and _largest(whole) <= _LARGEST_WHOLE else None
-    return whole if is_whole else np.rint(steps * _FINE) / _FINE
+        return whole.astype(np.float32) if _largest(whole) <= _LARGEST_WHOLE else None
+    return whole
+
+
+def _is_whole(steps: Floats) -> bool:
+    with np.errstate(invalid="ignore"):
+        return not (abs(steps - np.rint(steps)) > 1e-9).any()
 
 
 def tails_as_numbers(weights: Floats, variant: Variant, step: float) -> NDArray[Any] | None:
