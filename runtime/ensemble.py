@@ -151,7 +151,7 @@ class Ensemble(Distribution):
         [log_partition], tally = self._run(
             lambda codes, evidence: engine.expect([Example(codes, evidence)])
         )
-        mean = engine.log_weight(tally) + engine.scores.normaliser.log_weight(self.length)
+        mean = engine.log_weight(tally) + engine.offset(codes)
         if self._given.soft.weights():
             # Kernels do not count evidence, but its mean is the slope of log Z as it is scaled.
             high, low = (

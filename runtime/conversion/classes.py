@@ -23,7 +23,7 @@ from rnagc.dsl.grammar import (
 )
 from rnagc.dsl.sizes import least_size, least_sizes
 from rnagc.runtime.conversion.boundaries import parts_of, rebuilt, renamed
-from rnagc.runtime.conversion.errors import ConversionError, at
+from rnagc.runtime.conversion.errors import ConversionError, NoSumError, at
 from rnagc.runtime.conversion.lengths import (
     MOST_POINTS,
     connected,
@@ -61,7 +61,7 @@ def unmeasured(grammar: Grammar, scores: Scores) -> Grammar:
                 pending += [(x.partition("#")[0], "#" in x) for x in _calls(variant)]
                 if (count := count + 1) > MOST_ALTERNATIVES:
                     reason = f"counting each nonterminal's length up to {last} takes too many rules"
-                    raise ConversionError(at(measuring[0], reason))
+                    raise NoSumError(at(measuring[0], reason))
     least = least_sizes(rules)
     if grammar.start not in least:
         raise ConversionError(f"{grammar.name} derives no sequence")
@@ -117,14 +117,14 @@ def _settled(rule: Alternative, scores: Scores) -> int:
         far = reach + 2 * sum(filter(None, tops))
         ranges = [range(1 + (far if top is None else top)) for top in tops]
         if math.prod(map(len, ranges)) > MOST_POINTS:
-            raise ConversionError(at(rule, "too many combinations of lengths are scored together"))
+            raise NoSumError(at(rule, "too many combinations of lengths are scored together"))
         weights = length_weights(rule, scores, dict(zip(names, np.ix_(*ranges), strict=True)))
         for name in calls.intersection(names):
             along = np.moveaxis(weights, names.index(name), 0).reshape(far + 1, -1)
             settled = max(settled, 1 + np.flatnonzero((along != along[-1]).any(1)).max(initial=-1))
             if settled > far // 2:
                 reason = f"len({name}) changes the weight however long {name} is"
-                raise ConversionError(at(rule, f"{reason}, so its sum has no closed form"))
+                raise NoSumError(at(rule, f"{reason}, so its sum has no closed form"))
     return int(settled)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from rnagc.dsl.grammar import BASES, LengthFactor, SlopeFactor, TableFactor
 from rnagc.runtime.conversion.lengths import residue_factors, run_factors, run_weights, terms
 from rnagc.runtime.conversion.solver import Solution
-from rnagc.runtime.emission.generation import Distribution
+from rnagc.runtime.emission.generation import Derivations
 from rnagc.runtime.model import Model
 from rnagc.runtime.parameters.definitions import evaluate_all
 from rnagc.runtime.parameters.entries import Floats, Indices, totals
@@ -29,7 +29,7 @@ def fitted(model: Model, solution: Solution) -> Model:
 
 def fit_error(model: Model, fit: Model, solution: Solution) -> dict[str, float]:
     """How far pair probabilities move, on sequences that the exact conversion generates."""
-    records = Distribution(solution, "probe").emit(_PROBES, seed=0)
+    records = Derivations("probe", solution).emit(_PROBES, seed=0)
     sequences = [record.sequence[:_LONGEST_PROBE] for record in records]
     largest = [
         abs(model.ensemble(x).pair_probabilities - fit.ensemble(x).pair_probabilities).max(

@@ -10,7 +10,7 @@ import numpy as np
 
 from rnagc.dsl.arithmetic import Expression, Operation, measured, substitute
 from rnagc.dsl.grammar import BASES, Alternative, LengthFactor, Run, SlopeFactor, TableFactor, walk
-from rnagc.runtime.conversion.errors import ConversionError, at
+from rnagc.runtime.conversion.errors import NoSumError, at
 from rnagc.runtime.parameters.definitions import evaluate_all
 from rnagc.runtime.parameters.entries import Floats, Indices, Mask
 from rnagc.runtime.parameters.scores import Scores
@@ -138,7 +138,7 @@ def _lengths(rule: Alternative, runs: tuple[Run, ...], scores: Scores) -> Length
     endless = [number for number, run in enumerate(runs) if run.most is None]
     reach = min(HORIZON, int((MOST_POINTS // bounded) ** (1 / max(len(endless), 1))))
     if reach < (100 if endless else 1):
-        raise ConversionError(at(rule, "too many combinations of lengths are scored together"))
+        raise NoSumError(at(rule, "too many combinations of lengths are scored together"))
     ranges = [range(x.least, x.least + reach if x.most is None else x.most + 1) for x in runs]
     grid = dict(zip((run.name for run in runs), np.ix_(*ranges), strict=True))
     weights = length_weights(rule, scores, grid)

@@ -121,17 +121,20 @@ class _Writer:
 
     def _nonterminal(self, blocks: list[Block]) -> Iterator[Alternative]:
         rules, masses = zip(*map(self._alternative, blocks), strict=True)
-        head, context = rules[0].head, blocks[0].form.head.names
+        head = rules[0].head
         total = np.logaddexp.reduce(masses, axis=0)
         # With an N, the divisor must be the very number by which the callers were multiplied.
         total = np.where(_has_unknown(total.shape), self._sums[head], total)
         shares = np.where(total > -np.inf, np.array(masses) - total, -np.log(len(rules)))
-        pairs = [tuple(map(context.index, pair)) for rule in rules for pair in rule.enclosing]
+        pairs = [
+            tuple(map((x.before + x.after).index, pair)) for x in rules for pair in x.enclosing
+        ]
         met = (self._sums[head] > -np.inf) & self._paired(total.shape, pairs)
         constant = np.allclose(shares[:, met], shares[:, met][:, :1], rtol=0, atol=1e-12)
         for number, (rule, share) in enumerate(zip(rules, shares, strict=True), 1):
             name = f"{self._names[head]}.{number}"
             self.transitions[name] = float(np.asarray(share)[met][0]) if constant else 0.0
+            context = rule.before + rule.after
             choice = () if constant else (self._emission(f"choice_{name}", context, 0, share),)
             yield rule._replace(factors=(*choice, *rule.factors))
 

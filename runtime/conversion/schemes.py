@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, get_args
 
+from rnagc.dsl.grammar import BASES
 from rnagc.dsl.report import why_not_generative
-from rnagc.runtime.conversion.errors import ConversionError
+from rnagc.dsl.sizes import least_sizes
+from rnagc.runtime.conversion.errors import ConversionError, NoSumError
 from rnagc.runtime.formats.streams import StrPath
 from rnagc.runtime.loading import load
 from rnagc.runtime.model import Model
@@ -79,7 +82,12 @@ def _to_probabilities(model: Model, mean_length: float | None, keep_ties: bool) 
     if mean_length is not None and not 0 < mean_length <= LONGEST_MEAN / 10:
         raise ConversionError(f"the mean length must be above 0 and at most {LONGEST_MEAN // 10:,}")
     grammar, parameters = model.grammar, model.parameters
-    solver = Solver(system_of(grammar, scores := expand(grammar, parameters)))
+    try:
+        solver = Solver(system_of(grammar, scores := expand(grammar, parameters)))
+    except NoSumError as error:
+        if keep_ties:
+            raise
+        return _per_sequence(model, mean_length, str(error))
     obstacle, solution = why_not_generative(grammar), None
     if mean_length is None and model.scheme == "probabilistic":
         solution = solver.solve(scores.normaliser.log_factor)
@@ -104,8 +112,26 @@ def _to_probabilities(model: Model, mean_length: float | None, keep_ties: bool) 
             local = model.replace(grammar=derived, parameters=values, shipped=None)
             return _noted(local, model, note | {"normalisation": "local"})
     normaliser = Normaliser(solution.log_factor, float(solution.log_sums[0]))
+    return _normalised(model, normaliser, note | {"normalisation": "global", "reason": obstacle})
+
+
+def _per_sequence(model: Model, mean_length: float | None, reason: str) -> Model:
+    """A geometric length, uniform residues, and then the model's structures for that sequence."""
+    if mean_length is None and model.parameters.normaliser:
+        return model
+    mean = mean_length or DEFAULT_MEAN_LENGTH
+    shortest = least_sizes(model.grammar.rules)[model.grammar.start]
+    if mean <= shortest:
+        raise ConversionError(f"the mean length must be above {shortest}, the shortest there is")
+    going_on = (mean - shortest) / (mean - shortest + 1)
+    log_total = shortest * math.log(going_on) - math.log1p(-going_on)
+    normaliser = Normaliser(math.log(going_on / len(BASES)), log_total, per_sequence=True)
+    note = {"mean_length": mean, "normalisation": "per sequence", "reason": reason}
+    return _normalised(model, normaliser, note)
+
+
+def _normalised(model: Model, normaliser: Normaliser, note: dict[str, Any]) -> Model:
     parameters = _in_unit(model, "probabilistic").parameters._replace(normaliser=normaliser)
-    note |= {"normalisation": "global", "reason": obstacle}
     return _noted(model.replace(parameters=parameters), model, note)
 
 
@@ -114,8 +140,9 @@ def describe(model: Model) -> str | None:
     match model.provenance.get("conversion"):
         case {"normalisation": "local", "mean_length": mean}:
             return f"each table of {model.grammar.name} sums to one; the mean length is {mean:g}"
-        case {"normalisation": "global", "mean_length": mean, "reason": reason}:
-            return f"normalised globally ({reason}); the mean length is {mean:g}"
+        case {"normalisation": kind, "mean_length": mean, "reason": reason}:
+            how = "globally" if kind == "global" else kind
+            return f"normalised {how} ({reason}); the mean length is {mean:g}"
         case {"normalisation": "fit", "error": error}:
             return (
                 f"a fit, not exact: on {error['sequences']} generated sequences, pair probabilities "

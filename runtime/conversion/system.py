@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from rnagc.dsl.grammar import BASES, Grammar
 from rnagc.runtime.conversion.boundaries import WHOLE, Form, Window, forms_of
 from rnagc.runtime.conversion.classes import unmeasured
-from rnagc.runtime.conversion.errors import ConversionError, at
+from rnagc.runtime.conversion.errors import ConversionError, NoSumError, at
 from rnagc.runtime.conversion.lengths import (
     Lengths,
     constant_weight,
@@ -115,10 +115,10 @@ def _check_size(forms: list[Form], axes: list[tuple[_Axes, _Axes]], states: int)
     for counts, limit in ((terms, MOST_TERMS), (entries, MOST_ENTRIES), ([states], MOST_ENTRIES)):
         if sum(counts) > limit:
             reason = (
-                f"the sum over all sequences has {sum(counts):,} combinations of residues, and the "
-                f"limit is {limit:,}; this rule and its neighbours read the most residues together"
+                f"this rule reads so many residues that the sum over all sequences has "
+                f"{sum(counts):.2g} terms, and the limit is {limit:,}"
             )
-            raise ConversionError(at(forms[entries.index(max(entries))].rule, reason))
+            raise NoSumError(at(forms[entries.index(max(entries))].rule, reason))
 
 
 def _grid(axes: _Axes) -> Letters:

@@ -11,6 +11,7 @@ from rnagc.dsl.grammar import BASES, Call, Residue
 from rnagc.runtime.conversion.boundaries import row_of
 from rnagc.runtime.conversion.lengths import run_weights
 from rnagc.runtime.conversion.solver import Solution
+from rnagc.runtime.engine.engine import Codes
 from rnagc.runtime.parameters.entries import Floats, Indices
 
 MOST_NODES = 50_000_000
@@ -100,8 +101,7 @@ class Sampler:
                     )
                     codes[at[run.name].repeat(widths) + inside] = bases.draw(rng, 0 * inside)
 
-        letters = np.frombuffer(BASES.encode(), np.uint8)[codes].tobytes().decode()
-        brackets = marks.tobytes().decode()
+        letters, brackets = spelt(codes), marks.tobytes().decode()
         return [(letters[i:j], brackets[i:j]) for i, j in itertools.pairwise([0, *stops.tolist()])]
 
     def _trees(self, rng: np.random.Generator, count: int) -> tuple[Indices, Indices, list[slice]]:
@@ -126,6 +126,10 @@ class Sampler:
             points = group.points[:, choices.draw(rng, np.zeros(count, np.intp))]
             lengths |= {run.name: row for run, row in zip(group.runs, points, strict=True)}
         return lengths
+
+
+def spelt(codes: Codes) -> str:
+    return np.frombuffer(BASES.encode(), np.uint8)[codes].tobytes().decode()
 
 
 def _check(size: int) -> None:

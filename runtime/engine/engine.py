@@ -126,7 +126,7 @@ class Engine:
             fits = job.run("RNAGC_BEST")
             if fits and (variant == "best64" or abs(job.fields.score) <= LARGEST_WHOLE_SCORE):
                 structures, scores = read()
-                return structures, scores * self.step + self._offset(codes)
+                return structures, scores * self.step + self.offset(codes)
         raise AssertionError("a traceback found no way down")
 
     def parse(
@@ -144,13 +144,22 @@ class Engine:
             job.count_into(tally, weight)
             job.fields.wanted = 1
         job.run("RNAGC_PARSE")
-        return float(job.fields.score * self.step) + self._offset(codes)
+        return float(job.fields.score * self.step) + self.offset(codes)
+
+    def offset(self, codes: Codes) -> float:
+        """What the model's normaliser adds to each structure. Kernels never see it."""
+        normaliser = self.scores.normaliser
+        own = self._inside(codes, NO_EVIDENCE) if normaliser.per_sequence else 0.0
+        return normaliser.log_weight(len(codes)) - own
 
     def log_partition(self, codes: Codes, evidence: Evidence = NO_EVIDENCE) -> float:
+        return self._inside(codes, evidence) + self.offset(codes)
+
+    def _inside(self, codes: Codes, evidence: Evidence) -> float:
         for _, job in self._jobs(_SUMS, codes, evidence):
             if job.run("RNAGC_INSIDE") and self._verified(job, codes, evidence):
                 break
-        return float(job.fields.score) + self._offset(codes)
+        return float(job.fields.score)
 
     def sample(
         self, codes: Codes, count: int, seed: int, evidence: Evidence = NO_EVIDENCE
@@ -161,7 +170,7 @@ class Engine:
             job.fields.seed = seed
             if job.run("RNAGC_SAMPLE") and self._verified(job, codes, evidence):
                 break
-        return *read(), float(job.fields.score) + self._offset(codes)
+        return *read(), float(job.fields.score) + self.offset(codes)
 
     def posterior(
         self, codes: Codes, evidence: Evidence = NO_EVIDENCE, dense: bool = False, cutoff: float = 0
@@ -185,7 +194,7 @@ class Engine:
                 job.kernel.lib.rnagc_free(job.fields.pairs)
             if fits:
                 break
-        return Posterior(float(job.fields.score) + self._offset(codes), paired, matrix, pairs)
+        return Posterior(float(job.fields.score) + self.offset(codes), paired, matrix, pairs)
 
     def new_tally(self, longest: int) -> Tally:
         """Empty counts for sequences of up to `longest` residues."""
@@ -213,14 +222,10 @@ class Engine:
                 job.count_into(tally, weight)
                 if not job.run("RNAGC_OUTSIDE"):
                     break
-                logs[k] = job.fields.score + self._offset(codes)
+                logs[k] = job.fields.score + self.offset(codes)
             else:
                 return logs, tally
         raise AssertionError("logarithms went out of range")
-
-    def _offset(self, codes: Codes) -> float:
-        """What global normalisation adds to each structure. Kernels never see it."""
-        return self.scores.normaliser.log_weight(len(codes))
 
     def _in_range(self, codes: Codes, evidence: Evidence) -> bool:
         return any(job.run("RNAGC_OUTSIDE") for _, job in self._jobs(("sum",), codes, evidence))

@@ -298,7 +298,10 @@ def _normaliser(parameters: Parameters, data: Any) -> Normaliser | None:
     if parameters.scheme != "probabilistic":
         raise ParameterError("only a probabilistic model can have a normaliser")
     data = _object('"normaliser"', "key", data, Normaliser._fields)
-    return Normaliser(*(_number(data, key, -math.inf) for key in Normaliser._fields))
+    if not isinstance(data["per_sequence"], bool):
+        raise ParameterError('"per_sequence" must be true or false')
+    logs = (_number(data, key, -math.inf) for key in ("log_factor", "log_total"))
+    return Normaliser(next(logs), next(logs), data["per_sequence"])
 
 
 def _check_ties(entries: Entries, given: Floats, tied: Floats) -> None:

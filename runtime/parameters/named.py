@@ -128,9 +128,11 @@ def as_text(grammar: Grammar, parameters: Parameters, names: Iterable[str] | Non
     declared = _declared(grammar)
     blocks = [f"# {grammar.name}: {parameters.scheme} ({parameters.value_unit})"]
     if parameters.normaliser:
+        log_factor, log_total, per_sequence = parameters.normaliser
         blocks.append(
-            "# Normalised globally: ln P(sequence, structure) is the sum of the entries' logs "
-            f"{parameters.normaliser[0]:+.6g} per residue {-parameters.normaliser[1]:+.6g}"
+            f"# Normalised {'per sequence' if per_sequence else 'globally'}: "
+            f"ln P(sequence, structure) = the entries' logs {log_factor:+.6g} per residue "
+            f"{-log_total:+.6g}{' - ln Z(sequence)' * per_sequence}"
         )
     single = False
     for name in tables if names is None else [names] if isinstance(names, str) else names:

@@ -48,6 +48,8 @@ class Normaliser(NamedTuple):
 
     log_factor: float = 0.0
     log_total: float = 0.0
+    per_sequence: bool = False
+    """The weight is first divided by the partition function of its sequence."""
 
     def log_weight(self, length: int) -> float:
         return length * self.log_factor - self.log_total
