@@ -104,7 +104,7 @@ class _Pool:
         return self.with_ref(term)
 
     def with_ref(self, term: Term) -> Term:
-        """Vector code reads one part as a row, so a term of gaps alone trades its last for a node."""
+        """Vector code reads one part as a row, so gaps alone trade the last for a node."""
         gap, last = term.parts[-1] if term.parts else None, len(term.parts) - 1
         if term.refs or not isinstance(gap, Gap):
             return term

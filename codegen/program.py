@@ -19,7 +19,7 @@ from rnagc.codegen.exterior import separate_exterior
 from rnagc.codegen.factorise import factorise
 from rnagc.codegen.layout import Layout
 from rnagc.codegen.lower import lower
-from rnagc.codegen.schedule import Schedule, schedule
+from rnagc.codegen.schedule import Schedule, Shape, schedule
 from rnagc.codegen.stacking import mark_stacks
 from rnagc.codegen.storage import Storage, plan_storage
 from rnagc.dsl.grammar import Grammar
@@ -38,9 +38,16 @@ class Program(NamedTuple):
 
     @property
     def bands(self) -> list[int]:
-        """The nodes that the tiled band routines fill."""
-        steps = (step for step in self.schedule.steps if not step.recursive)
-        return [step.nodes[0] for step in steps if self.schedule.shapes[step.nodes[0]] == "band"]
+        return self._whole_rows("band")
+
+    @property
+    def splits(self) -> list[int]:
+        return self._whole_rows("split")
+
+    def _whole_rows(self, shape: Shape) -> list[int]:
+        """The nodes of that shape that a tiled routine fills a row at a time."""
+        nodes = (step.nodes[0] for step in self.schedule.steps if not step.recursive)
+        return [node for node in nodes if self.schedule.shapes[node] == shape]
 
     @property
     def layout(self) -> Layout:

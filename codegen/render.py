@@ -13,7 +13,6 @@ import jinja2
 from rnagc.codegen import cells
 from rnagc.codegen.catalogue import span_measures
 from rnagc.codegen.layout import Site
-from rnagc.codegen.lower import LONGEST_GAP
 from rnagc.codegen.operands import Loops
 from rnagc.codegen.paths import TEMPLATES
 from rnagc.codegen.program import Program
@@ -76,6 +75,7 @@ def _constants(program: Program) -> dict[str, int]:
     farthest = max((abs(spot.offset) for spot in spots), default=0)
     widest = max(sum(term.widths) for term in terms)
     underrun = max(storage.underrun for storage in program.storage)
+    gaps = (part.most for term in terms for part in term.parts if isinstance(part, Gap))
     openings = [row_distance(t, pairing.spots[0]) for t in terms for pairing in t.pairings]
     return {
         "NODE_COUNT": len(program.storage),
@@ -87,7 +87,8 @@ def _constants(program: Program) -> dict[str, int]:
         "MOST_SIDES": max([1, *(len(site.sides) for site in catalogue.sites)]),
         "MOST_PARTS": max(1, *(len(term.refs) for term in terms)),
         "MOST_PAIRS": max(1, *(len(term.pairings) for term in terms)),
-        "LONGEST_GAP": LONGEST_GAP,
+        "SPLIT_COUNT": len(program.splits),
+        "LONGEST_GAP": max(gaps, default=0),
         "PAIR_DEPTH": ring_depth(openings),
         "SPAN_MARGIN": program.span_margin,
         # Half of it bounds where a side of a site stands, and half how far its residues reach.
@@ -146,7 +147,7 @@ def _sites(program: Program) -> Iterator[tuple[str, str]]:
 
 
 def _site_comment(site: Site) -> str:
-    return _as_comment(", ".join(entry.table for entry in (*site.summands, *site.constants)))
+    return _as_comment(", ".join(table for table, _ in (*site.summands, *site.constants)))
 
 
 def _tracks(program: Program) -> Iterator[tuple[str, str]]:

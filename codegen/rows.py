@@ -1,7 +1,7 @@
 """Statements that add terms to a row, a vector at a time, and that pass flow back through them.
 
-`row` is the range of the row's columns. `lo` and `hi` are those that a statement works on, with `lo`
-rounded down to a whole vector: cells that cannot exist are zero in every table, so they add nothing.
+`row` is the range of the row's columns. A statement works on those from `lo` to `hi`, with `lo`
+rounded down to a whole vector: cells that cannot exist are zero everywhere, so they add nothing.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ def vector_product(weight: str, rows: Sequence[str]) -> str:
 
 
 def prepare(loops: Loops, numbers: Iterator[int]) -> tuple[Lines, str, list[str]]:
-    """For a term without loops: declarations, its scalar weight, and its rows with the node's last."""
+    """For a term without loops: declarations, its scalar weight, and its rows (the node's last)."""
     moving = [operand for operand in loops.operands if operand.moves]
     lines, names = pointers(moving, f"i + {loops.shortest}", numbers)
     weight = product(operand.value for operand in loops.operands if not operand.moves)
@@ -58,7 +58,7 @@ def fused(terms: Sequence[Loops], out: str) -> Lines:
     """Set the row to the sum of terms without loops, in one pass."""
     if not terms:
         return [f"fill({out}, floor_lanes(row.first), row.last, ZERO);"]
-    lines, sums, numbers = [WHOLE_ROW], [], count()
+    lines, sums, numbers = [WHOLE_ROW], Lines(), count()
     for loops in terms:
         declarations, weight, rows = prepare(loops, numbers)
         lines += declarations
@@ -83,35 +83,36 @@ def backward(loops: Loops, adjoint: str, to_node: bool = True) -> Lines:
     *moving, node = [operand for operand in loops.operands if operand.moves]
     still = [operand for operand in loops.operands if not operand.moves]
     each_cell = "for (int j = first; j <= hi; j++)"
-
-    flows = [
-        f"{EACH_VECTOR} vaccumulate({operand.pair_row} + j, load(c->flow + j));"
-        for operand in moving
-        if operand.pair_row
-    ]
-    if lone := [o._replace(counts=()) for o in moving if o.pair and not o.pair_row]:
-        flows += block(each_cell, cells.pass_back(lone, "c->flow[j]"))
+    lone = [o._replace(counts=()) for o in moving if o.pair and not o.pair_row]
+    by_cell = block(each_cell, cells.pass_back(lone, "c->flow[j]")) if lone else []
     if counts := cells.counted(moving, "PROBABILITY(c->flow[j])", None):
-        flows += block(f"if (c->counting) {each_cell}", counts)
-    if total := cells.pass_back(still, "total"):
-        flows += ["const T total = row_sum(c->flow, lo, hi);", *total]
+        by_cell += block(f"if (c->counting) {each_cell}", counts)
+    by_row = cells.pass_back(still, "total")
+    pair_rows = [operand.pair_row for operand in moving if operand.pair_row]
+    # The flow itself reads the node's cells, which are kept only if something needs it.
     always = any(operand.pair or operand.cell for operand in (*moving, *still))
+    if not (to_node or by_cell or by_row or pair_rows):
+        return []
 
     def body(weight: str, rows: list[str]) -> Lines:
-        lines = []
-        if to_node:
-            passed = vector_product(weight, [adjoint, *rows[:-1]])
-            lines += [f"T *to = {node.adjoint};", f"{EACH_VECTOR} vaccumulate(to + j, {passed});"]
-        flow = f"{EACH_VECTOR} store(c->flow + j, {vector_product(weight, [adjoint, *rows])});"
-        if flows:
-            lines += [flow, *flows] if always else block("if (c->counting)", [flow, *flows])
-        return lines + [f"(void){rows[-1]};"] * (not flows)
+        passed = [f"const V passed = {vector_product(weight, [adjoint, *rows[:-1]])};"]
+        start = [f"T *to = {node.adjoint};"] * to_node
+        plain = passed + ["vaccumulate(to + j, passed);"] * to_node
+        each_vector = [*plain, f"const V flow = MUL(passed, load({rows[-1]} + j));"]
+        each_vector += [f"vaccumulate({row} + j, flow);" for row in pair_rows]
+        if by_cell:
+            each_vector.append(("" if lone else "if (c->counting) ") + "store(c->flow + j, flow);")
+        each_vector += ["sum = vadd(sum, flow);"] * bool(by_row)
+        full = ["V sum = splat(ZERO);"] * bool(by_row) + block(EACH_VECTOR, each_vector) + by_cell
+        full += ["const T total = lane_sum(sum);", *by_row] if by_row else []
+        if always or not to_node:
+            return start + full
+        if not (by_cell or by_row):
+            return [*start, f"(void){rows[-1]};", *block(EACH_VECTOR, plain)]
+        return start + block("if (c->counting)", full) + block(f"else {EACH_VECTOR}", plain)
 
-    if to_node:
-        return _over_rows(loops, body)
-    if not flows:
-        return []
-    return _over_rows(loops, body) if always else block("if (c->counting)", _over_rows(loops, body))
+    lines = _over_rows(loops, body)
+    return lines if always or to_node else block("if (c->counting)", lines)
 
 
 def _single_cell(loops: Loops, lines: Lines) -> Lines:

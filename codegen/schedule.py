@@ -16,7 +16,10 @@ from rnagc.codegen.recurrence import (
     Node,
     Part,
     Recurrences,
+    Ref,
     Term,
+    anchors,
+    is_scalar,
     measured_parts,
 )
 from rnagc.dsl.errors import Error
@@ -55,6 +58,29 @@ class Schedule(NamedTuple):
     def feeds_back(self, step: Step, term: Term) -> bool:
         """Whether the term reads a row that is still being filled."""
         return step.recursive and bool(_same_row(term, self.least) & set(step.nodes))
+
+    def skips(self, node: int) -> list[tuple[int, Term]]:
+        """For each reader of the node, its term that leaves the first residue unpaired.
+
+        Empty unless every reader has one, and weighs the node alike wherever the span starts. Then
+        whatever the node offers in a later row reaches the readers in this one too.
+        """
+        found = []
+        for index, reader in enumerate(self.nodes):
+            uses = [term for term in reader.terms if node in term.refs.values()]
+            if not uses:
+                continue
+            skips = [
+                term
+                for term in reader.terms
+                if (term.parts, term.widths) == ((Ref(index),), (1, 0))
+                and all(anchors(f) <= {0} and not isinstance(f, Measure) for f in term.factors)
+            ]
+            bare = all(t.widths == (0, 0) and all(map(is_scalar, t.factors)) for t in uses)
+            if not (skips and bare):
+                return []
+            found.append((index, skips[0]))
+        return found
 
 
 def schedule(nodes: Recurrences) -> Schedule:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from itertools import count
 
 from rnagc.codegen import cells, rows
 from rnagc.codegen.operands import Loops
 from rnagc.codegen.program import Program
 from rnagc.codegen.schedule import Step
-from rnagc.codegen.syntax import Lines, block, product
+from rnagc.codegen.syntax import Lines, block, braces, product
 
 
 class StepWriter:
@@ -64,19 +65,23 @@ class StepWriter:
                 lines += self._routine(node, "forward") or rows.forward(loops, out)
         return lines
 
-    def _operands(self, node: int) -> tuple[str, str]:
-        """The left operand of a split, and the arguments `node, left, right`."""
-        left, right = map(self.program.name, self.plan.nodes[node].terms[0].refs.values())
-        return left, f"{self.program.name(node)}, {left}, {right}"
+    def _operands(self, node: int) -> str:
+        nodes = (node, *self.plan.nodes[node].terms[0].refs.values())
+        return "(Operands)" + braces(*map(self.program.name, nodes))
 
     def _routine(self, node: int, direction: str) -> Lines:
         """The call of a tiled routine, if one fits the node."""
         if node in self.program.bands:
             return [f"band_{direction}(c, {self.program.bands.index(node)}, i, row);"]
-        if self.plan.shapes[node] != "split":
+        if node not in self.program.splits:
             return []
-        left, operands = self._operands(node)
-        return [f"split_{direction}(c, {operands}, i, range_of(c, &NODES[{left}], i), row);"]
+        arguments = f"c, {self.program.splits.index(node)}, {self._operands(node)}, i"
+        if direction == "backward":
+            return [f"split_backward({arguments}, row);"]
+        skips = [Loops(self.program, *skip).operands for skip in self.plan.skips(node)]
+        weights = [product(o.value for o in operands if not o.moves) for operands in skips]
+        least = reduce(lambda a, b: f"MIN({a}, {b})", dict.fromkeys(weights or ["ZERO"]))
+        return [f"split_forward({arguments}, i < c->n ? {least} : ZERO, row);"]
 
     def _recursion(self, backward: bool) -> Lines:
         """Left recursion: cell by cell along the row, with every node of the step in each cell."""
@@ -84,7 +89,7 @@ class StepWriter:
         only = feedback[0].term
         if len(feedback) == 1 and only.widths == (0, 1):
             return self._scan(feedback[0], backward)
-        head, each_cell, each_block, numbers = [], [], [], count()
+        head, each_cell, rest, numbers = [], [], [], count()
         for loops in reversed(feedback) if backward else feedback:
             name, shape = self.program.name(loops.node), self.plan.shapes[loops.node]
             if shape == "sum":
@@ -97,16 +102,12 @@ class StepWriter:
                     head.append(f"(void){pointers[-1]};")
                 each_cell.append(f"accumulate(&{target}, {product([weight, *factors, source])});")
             elif shape == "split":
-                left, operands = self._operands(loops.node)
-                each_cell.append(f"split_cell(c, {int(backward)}, {operands}, i, block, j);")
-                each_block.append(
-                    f"split_{'backward' if backward else 'forward'}(c, {operands}, i, "
-                    f"block_splits(c, {left}, i, block), (Range){{block + BLOCK, row.last}});"
-                )
+                arguments = f"c, {int(backward)}, {self._operands(loops.node)}, i, block"
+                each_cell.append(f"split_cell({arguments}, j);")
+                rest.append(f"split_block({arguments}, row);")
             else:
                 each_cell += cells.backward(loops) if backward else cells.forward(loops)
         first, last = "MAX(block, row.first)", "MIN(block + BLOCK - 1, row.last)"
-        rest = block("if (block + BLOCK <= row.last)", each_block) if each_block else []
         if backward:
             blocks = (
                 "for (int block = row.last & -BLOCK; block + BLOCK > row.first; block -= BLOCK)"

@@ -44,7 +44,7 @@ def plan_storage(plan: Schedule) -> tuple[Storage, ...]:
     count = len(plan.nodes)
     stored_least = {k: min(plan.least[m] for m in s.nodes) for s in plan.steps for k in s.nodes}
     distances: list[list[int | None]] = [[] for _ in range(count)]
-    underrun, tiled, differentiated = [0] * count, set(), set()
+    underrun, tiled, differentiated = [0] * count, set[int](), set[int]()
     for step in plan.steps:
         for index in step.nodes:
             shape = plan.shapes[index]
@@ -59,7 +59,7 @@ def plan_storage(plan: Schedule) -> tuple[Storage, ...]:
                         slack = sum(term.widths) + stored_least[child] - stored_least[index]
                         underrun[child] = max(underrun[child], slack)
                     elif part == max(term.refs):
-                        tiled.add(child)
+                        tiled.update([child, index] if shape == "band" else [child])
     depths = [ring_depth(reads) for reads in distances]
     traced = _traced(plan, {0} | {k for k in range(count) if not depths[k]})
     reads = _reads(plan)

@@ -1,13 +1,18 @@
 /* Bands, out[i, j) = sum over l, r of weight[l][r] run[i, i + l) child[i + l, j - r) run[j - r, j).
  *
- * The left run is one number per row and is folded into the weights. The right run is one vector
- * per length, so it is applied after the sum over left lengths. */
+ * Each job looks at the weights and takes the cheapest way: a tap for each of a few, a recursion
+ * along the diagonals if they separate, or else the whole grid. */
 
-/* Note which lengths the weights allow, once the generated code has set them. */
+#include "diagonals.h"
+#include "grids.h"
+
+/* Once the generated code has set the weights. */
 ROUTINE void finish_band(Context *c, int index) {
   const BandSpec *spec = &BANDS[index];
   Band *band = &c->bands[index];
+  const int least = spec->left.least + spec->right.least;
   const Range none = {INT16_MAX, -1};
+  int allowed = 0, largest = 0;
   for (int l = 0; l <= spec->left.most; l++) band->rights[l] = none;
   for (int r = spec->right.least; r <= spec->right.most; r++) {
     band->lefts[r] = none;
@@ -16,133 +21,70 @@ ROUTINE void finish_band(Context *c, int index) {
       if (band->weights[band_entry(spec, l, r)] == ZERO) continue;
       band->lefts[r] = (Range){MIN(band->lefts[r].first, l), l};
       band->rights[l] = (Range){MIN(band->rights[l].first, r), r};
+      allowed++, largest = MAX(largest, l + r - least);
     }
   }
+  /* A step along a diagonal costs about three cells of the grid, and a tap about two. */
+  const int steps = 3 * (largest + 1);
+  const int separable = has_diagonals(spec) && allowed > steps && steps + 2 * separate_band(spec, band, largest) < allowed;
+  band->largest = separable ? largest : -1;
+  band->is_grid = !separable && allowed > steps;
+  if (separable) clear_diagonals(c, band);
+  for (int s = 0; s <= largest && !band->is_grid; s++)
+    for (int l = MAX(0, s - spec->right.most); l <= MIN(s, spec->left.most); l++) {
+      const int covered = separable && band->by_size[s] != ZERO && band->by_difference[2 * l - s] != ZERO;
+      if (!covered && excess_weight(spec, band, l, s - l) != ZERO)
+        band->tapped[band->tap_count++] = (Range){spec->left.least + l, spec->right.least + s - l};
+    }
 }
 
-INLINE void band_tile(int width, const Context *c, int index, int i, int j, int room) {
+INLINE T tap_weight(const Context *c, int index, int i, int l, int r) {
+  const BandSpec *spec = &BANDS[index];
+  return MUL(c->bands[index].weights[band_entry(spec, l, r)], run_row(c, spec->left.track, l)[i + l]);
+}
+
+INLINE void band_forward(Context *c, int index, int i, Range row) {
   const BandSpec *spec = &BANDS[index];
   const Band *band = &c->bands[index];
-  T *const *child = c->inside[spec->child].row + i;
-  V total[TILE];
-  EACH(v, width) total[v] = splat(ZERO);
-  for (int r = spec->right.least; r <= MIN(spec->right.most, room); r++) {
-    const int first = band->lefts[r].first, last = MIN(band->lefts[r].last, room - r);
-    if (first > last) continue;
-    const T *weights = band->scaled + band_entry(spec, 0, r);
-    V sum[TILE];
-    EACH(v, width) sum[v] = MUL(splat(weights[first]), load(child[first] + j - r + v * LANES));
-    for (int l = first + 1; l <= last; l++) {
-      const T *row = child[l] + j - r;
-      EACH(v, width) sum[v] = vadd(sum[v], MUL(splat(weights[l]), load(row + v * LANES)));
-    }
-    const T *run = run_row(c, spec->right.track, r) + j;
-    EACH(v, width) total[v] = vadd(total[v], MUL(sum[v], load(run + v * LANES)));
+  if (band->is_grid) {
+    grid_forward(c, index, i, row);
+    return;
   }
-  EACH(v, width) store(cells(c, spec->node, i) + j + v * LANES, total[v]);
+  const int with_runs = spec->right.most && !is_bare(c, spec->right.track), least = i + NODES[spec->child].least;
+  int count = 0;
+  for (; count < band->tap_count; count++) {
+    const int l = band->tapped[count].first, r = band->tapped[count].last;
+    if (least + l + r > row.last) break;
+    const T *run = with_runs ? run_row(c, spec->right.track, r) : NULL;
+    band->taps[count] = (Tap){cells(c, spec->child, i + l) - r, run, tap_weight(c, index, i, l, r), least + l + r};
+  }
+  apply_taps(cells(c, spec->node, i), 0, band->taps, count, row);
+  if (band->largest >= 0) diagonals_forward(c, index, i, row);
 }
 
-ROUTINE void band_forward(Context *c, int index, int i, Range row) {
-  const BandSpec *spec = &BANDS[index];
-  Band *band = &c->bands[index];
-  const int least = i + NODES[spec->child].least, room = row.last - least;
-  T left_runs[LONGEST_GAP + 1 + LANES] = {0};
-  for (int l = spec->left.least; l <= MIN(spec->left.most, room); l++)
-    left_runs[l] = run_row(c, spec->left.track, l)[i + l];
-  for (int r = spec->right.least; r <= MIN(spec->right.most, room); r++)
-    for (int l = band->lefts[r].first; l <= MIN(band->lefts[r].last, room - r); l += LANES) {
-      const int entry = band_entry(spec, l, r);
-      store(band->scaled + entry, MUL(load(band->weights + entry), load(left_runs + l)));
-    }
-  int j = floor_lanes(row.first), width = tile_width(j, row.last);
-  for (; j <= row.last; j += width * LANES, width = TILE) {
-    const int last = MIN(row.last, j + width * LANES - 1);
-    WITH_WIDTH(width, band_tile, c, index, i, j, last - least)
-  }
-}
-
-/* `to_child` is what the tile adds to the adjoints of row i + l. */
-ROUTINE void count_band_tile(int width, Context *c, int index, int i, int l, int j, Range rights,
-                             const V *to_child) {
-  const BandSpec *spec = &BANDS[index];
-  Band *band = &c->bands[index];
-  const T *child = cells(c, spec->child, i + l) + j;
-  const V left_run = splat(run_row(c, spec->left.track, l)[i + l]);
-  V inner[TILE];
-  EACH(v, TILE) inner[v] = v < width ? MUL(left_run, load(child + v * LANES)) : splat(ZERO);
-  for (int r = rights.first; r <= rights.last; r++) {
-    const T *outer = band->tiles + r * TILE_CELLS;
-    V dot = band->flows[band_entry(spec, l, r)];
-    EACH(v, TILE) dot = vadd(dot, MUL(inner[v], load(outer + v * LANES)));
-    band->flows[band_entry(spec, l, r)] = dot;
-  }
-  if (TRACKS[spec->left.track].site < 0 && TRACKS[spec->right.track].site < 0) return;
-  V total = splat(ZERO);
-  for (int v = 0; v < width; v++) {
-    const V flow = MUL(to_child[v], load(child + v * LANES));
-    vaccumulate(c->flow + j + v * LANES, flow);
-    total = vadd(total, flow);
-  }
-  count_run(c, spec->left.track, l, i + l, PROBABILITY(lane_sum(total)) * c->job->count_weight);
-}
-
-/* Here j is a column of the child, so that all but the first loads are aligned. */
-INLINE void band_tile_backward(int width, Context *c, int index, int i, int j, Range row) {
+INLINE void band_backward(Context *c, int index, int i, Range row) {
   const BandSpec *spec = &BANDS[index];
   const Band *band = &c->bands[index];
-  const T *from = adjoints(c, spec->node, i) + j;
-  const int longest = MIN(spec->right.most, row.last - j);
-  for (int r = spec->right.least; r <= longest; r++) {
-    const T *run = run_row(c, spec->right.track, r) + j + r;
-    EACH(v, TILE) {
-      const int at = j + r + v * LANES;
-      const int live = v < width && at <= row.last && at + LANES > row.first;
-      store(band->tiles + r * TILE_CELLS + v * LANES,
-            live ? MUL(load(from + r + v * LANES), load(run + v * LANES)) : splat(ZERO));
-    }
+  const int least = i + NODES[spec->child].least, lo = floor_lanes(row.first), hi = past_lanes(row.last);
+  /* A copy with wide margins of zeros, so that a shifted tile can read past both ends. */
+  T *from = c->padded;
+  fill(from, lo - floor_lanes(spec->right.most) - TILE_CELLS, lo - 1, ZERO);
+  memcpy(from + lo, adjoints(c, spec->node, i) + lo, (size_t)(hi - lo) * sizeof(T));
+  fill(from, hi, hi + spec->right.most + TILE_CELLS - 1, ZERO);
+  if (band->is_grid || c->counting || !spec->right.most) {
+    grid_backward(c, index, i, from, row);
+    return;
   }
-  const int room = MIN(row.last, j + width * LANES - 1) - i - NODES[spec->child].least;
-  for (int l = spec->left.least; l <= MIN(spec->left.most, room); l++) {
-    const Range rights = {band->rights[l].first, MIN(band->rights[l].last, longest)};
-    if (rights.first > rights.last) continue;
-    V sum[TILE];
-    EACH(v, width) sum[v] = splat(ZERO);
-    for (int r = rights.first; r <= rights.last; r++) {
-      const V weight = splat(band->weights[band_entry(spec, l, r)]);
-      const T *outer = band->tiles + r * TILE_CELLS;
-      EACH(v, width) sum[v] = vadd(sum[v], MUL(weight, load(outer + v * LANES)));
+  if (band->largest >= 0 && i == 0) clear_diagonals(c, band);
+  if (band->largest >= 0) diagonals_backward(c, index, i, from, row);
+  for (int l = spec->left.least; band->tap_count && l <= MIN(spec->left.most, row.last - least); l++) {
+    int count = 0;
+    for (const Range *tapped = band->tapped; tapped < band->tapped + band->tap_count; tapped++) {
+      const int r = tapped->last;
+      if (tapped->first == l && least + l + r <= row.last)
+        band->taps[count++] = (Tap){from + r, run_row(c, spec->right.track, r) + r, tap_weight(c, index, i, l, r), 0};
     }
-    const V left_run = splat(run_row(c, spec->left.track, l)[i + l]);
-    T *to = adjoints(c, spec->child, i + l) + j;
-    EACH(v, width) vaccumulate(to + v * LANES, MUL(left_run, sum[v]));
-    if (c->counting) {
-      V to_child[TILE];
-      EACH(v, width) to_child[v] = MUL(left_run, sum[v]);
-      count_band_tile(width, c, index, i, l, j, rights, to_child);
-    }
+    const Range columns = {MAX(least + l, row.first - spec->right.most), row.last - spec->right.least};
+    if (count) apply_taps(adjoints(c, spec->child, i + l), 1, band->taps, count, columns);
   }
-}
-
-ROUTINE void band_backward(Context *c, int index, int i, Range row) {
-  const BandSpec *spec = &BANDS[index];
-  const int first = MAX(i + spec->left.least + NODES[spec->child].least, row.first - spec->right.most);
-  const int lo = floor_lanes(first), hi = row.last - spec->right.least;
-  if (c->counting) fill(c->flow, lo, row.last, ZERO);
-  for (int j = lo, width = tile_width(j, hi); j <= hi; j += width * LANES, width = TILE)
-    WITH_WIDTH(width, band_tile_backward, c, index, i, j, row)
-  if (!c->counting || !spec->right.most || TRACKS[spec->right.track].site < 0) return;
-  /* Right runs start where the child's cells end, and stop where the band's do. */
-  double *cover = c->cover[spec->right.track];
-  const T *inside = cells(c, spec->node, i), *outside = adjoints(c, spec->node, i);
-  for (int j = first; j <= hi; j++) cover[j] += PROBABILITY(c->flow[j]) * c->job->count_weight;
-  for (int j = row.first; j <= row.last; j++)
-    cover[j] -= PROBABILITY(MUL(inside[j], outside[j])) * c->job->count_weight;
-}
-
-/* How often the lengths l and r were used, once the outside pass is over. */
-INLINE double band_count(const Context *c, int index, int l, int r) {
-  const Band *band = &c->bands[index];
-  const int entry = band_entry(&BANDS[index], l, r);
-  if (band->weights[entry] == ZERO) return 0;
-  return PROBABILITY(MUL(lane_sum(band->flows[entry]), band->weights[entry])) * c->job->count_weight;
 }

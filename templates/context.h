@@ -4,7 +4,12 @@
  * a band and a ring of recent rows look alike to the code that reads them. */
 
 /* Arrays indexed by position can be read this far beyond both ends of the sequence. */
-enum { MARGIN = (REACH + 2 * TILE_CELLS + 15) / 16 * 16 };
+enum { MARGIN = (REACH + LONGEST_GAP + TILE_CELLS + 2 * LANES + 15) / 16 * 16 };
+
+/* A vector reads the codes of a few positions at which no cell can stand. */
+enum { CODE_MARGIN = REACH / 2 + 2 * LANES };
+
+enum { HISTORY = 32 }; /* rows of a split whose adjoints are passed on together */
 
 typedef struct {
   int first, last; /* the columns that hold cells; none if first > last */
@@ -22,14 +27,42 @@ typedef struct {
   Range *filled;
 } Site;
 
+/* weight * row[j] * run[j], which is zero left of column `first`. There may be no run. */
 typedef struct {
-  T *weights;   /* by [right length][left length] */
-  T *scaled;    /* the same, times the left run of the current row */
-  Range *lefts; /* per right length, the left lengths that are allowed */
-  Range *rights;
-  V *flows;
+  const T *row, *run;
+  T weight;
+  int first;
+} Tap;
+
+/* The two terms that a size adds to its sums: with the longest left run, and the longest right. */
+typedef struct {
+  T *sums;
+  T left_weight, right_weight;
+  int left, right;
+} Diagonal;
+
+typedef struct {
+  T *weights; /* by [right length][left length] */
+
+  int tap_count;
+  Range *tapped; /* (left length, right length), by their sum */
+  Tap *taps;
+
+  int largest; /* size on the diagonals; -1 if they are not used */
+  T *by_size, *by_difference, *diagonals;
+  Diagonal *steps;
+
+  int is_grid;
+  T *scaled;             /* the weights times the left run of the current row */
+  Range *lefts, *rights; /* the lengths that are allowed beside each of the other side */
   T *tiles;
+  V *flows;
 } Band;
+
+typedef struct {
+  T *rivals;  /* (max, +): per k, the best left operand of any later row, carried to this one */
+  T *history; /* (+, x): the adjoints of the last few rows */
+} Split;
 
 typedef struct Memo Memo;
 
@@ -48,13 +81,15 @@ typedef struct {
   Table pairs; /* the flow through each pair, by [left residue][right residue] */
   Site sites[SITE_COUNT + 1];
   Band bands[BAND_COUNT + 1];
+  Split splits[SPLIT_COUNT + 1];
+  int weighty[TRACK_COUNT + 1];    /* whether any residue so far weighs anything in that track */
   T *runs[TRACK_COUNT + 1];        /* the weight of a run, by [length][end] */
   double *cover[TRACK_COUNT + 1];  /* its running sum is how often the track emits a residue */
   T *spans[SPAN_COUNT + 1];        /* by length */
   T *opening, *closing;            /* closing is by [left residue's code][position] */
   T *stacked;
-  T *scratch[SCRATCH_COUNT + 1], *flow, *blank;
-  int *splits;
+  T *scratch[SCRATCH_COUNT + 1], *flow, *padded, *blank;
+  int *listed;
   size_t pair_capacity;
   Memo *memo;
 } Context;
@@ -101,6 +136,15 @@ INLINE void end_row(T *cells, Range row) { store(cells + row.last + 1, splat(ZER
 
 INLINE void accumulate(T *cell, T value) { *cell = add(*cell, value); }
 INLINE void vaccumulate(T *cells, V value) { store(cells, vadd(load(cells), value)); }
+
+INLINE void set_rows(const Context *c, T *first, int rows, T value) {
+  for (int row = 0; row < rows; row++) fill(first + (size_t)row * c->stride, -MARGIN, c->stride - MARGIN - 1, value);
+}
+
+/* A band that is pinned to an end lacks the neighbouring cells that diagonals are made from. */
+INLINE int has_diagonals(const BandSpec *spec) {
+  return spec->left.most && spec->right.most && !(NODES[spec->node].flags & (FIRST_ROW | LAST_COLUMN));
+}
 
 /* Make room for one more item in an array on the heap. Returns 0 if there is no memory. */
 HELPER int reserve(void *array, size_t *capacity, size_t count, size_t item_size) {

@@ -20,9 +20,18 @@ INLINE void count_site(Context *c, int site, const int *at, double times) {
   c->job->weight_counts[SITES[site].offset + site_index(c, site, at, SITES[site].sides)] += times;
 }
 
+/* Whole vectors, so up to one past `hi`. */
 INLINE void gather(T *restrict row, const T *table, const int32_t *code, int lo, int hi) {
-#pragma GCC unroll 4
-  for (int j = lo; j <= hi; j++) row[j] = table[code[j]];
+  /* Hardware gathers are slower than this on many CPUs, so the compiler is kept from using them. */
+  for (ptrdiff_t j = lo; j <= hi; j += LANES) {
+#pragma GCC unroll 16
+    for (int lane = 0; lane < LANES; lane++) {
+      Bits bits;
+      memcpy(&bits, table + code[j + lane], sizeof bits);
+      __asm__("" : "+r"(bits));
+      memcpy(row + j + lane, &bits, sizeof bits);
+    }
+  }
 }
 
 ROUTINE const T *profile(Context *c, int site, size_t index, int lo, int hi, T *scratch) {
@@ -37,6 +46,11 @@ ROUTINE const T *profile(Context *c, int site, size_t index, int lo, int hi, T *
   const uint32_t context = (uint32_t)index / (uint32_t)SITES[site].last_size;
   T *row = state->profiles + (size_t)context * c->stride;
   Range *filled = &state->filled[context];
+  if (filled->first <= lo && hi <= filled->last) return row;
+  /* Some way beyond what is asked for, as the next rows will ask for that. */
+  const int ahead = 2 * SITES[site].contexts < c->n ? 64 : 0;
+  lo = MAX(floor_lanes(lo - ahead), floor_lanes(-CODE_MARGIN) + LANES);
+  hi = MIN(past_lanes(hi + ahead), floor_lanes(c->n + CODE_MARGIN)) - 1;
   if (filled->last < lo || hi < filled->first) *filled = (Range){lo, lo - 1};
   gather(row, table, code, lo, filled->first - 1);
   gather(row, table, code, filled->last + 1, hi);
@@ -55,6 +69,9 @@ INLINE const T *site_row(Context *c, int site, const int *at, int shift, int lo,
 INLINE T *run_row(const Context *c, int track, int length) {
   return c->runs[track] + (size_t)length * c->stride;
 }
+
+/* Energies often leave unpaired residues at zero. In (+, x) they always carry a scale. */
+INLINE int is_bare(const Context *c, int track) { return !SUMMING && !c->weighty[track]; }
 
 INLINE void count_run(Context *c, int track, int length, int end, double times) {
   if (TRACKS[track].site < 0) return;
@@ -174,6 +191,7 @@ ROUTINE void begin_residue(Context *c, int i, T scale) {
     const int site = TRACKS[track].site, longest = MIN(TRACKS[track].longest, c->n - i);
     const T weight = site < 0 ? alone : MUL(alone, site_weight(c, site, AT(i)));
     T *run = c->runs[track] + i;
+    c->weighty[track] |= weight != ONE;
     for (int length = 1; length <= longest; length++, run += c->stride + 1)
       run[c->stride + 1] = MUL(weight, run[1]);
   }

@@ -8,6 +8,7 @@
 
 #include <fenv.h>
 #include <math.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,10 +25,14 @@
 
 #if defined(RNAGC_BEST32)
 typedef float T;
+typedef uint32_t Bits;
 #define X86(operation) operation##_ps
+#define X86_MASK(operation) operation##_ps_mask
 #else
 typedef double T;
+typedef uint64_t Bits;
 #define X86(operation) operation##_pd
+#define X86_MASK(operation) operation##_pd_mask
 #endif
 
 #if defined(RNAGC_SUM) || defined(RNAGC_LOGSUM)
@@ -47,12 +52,15 @@ typedef double T;
 #elif defined(__AVX512F__)
 #define VECTOR_BYTES 64
 #define X86_MAX X86(_mm512_max)
+#define X86_ABOVE(a, b) X86_MASK(_mm512_cmp)(a, b, _CMP_GT_OQ)
 #elif defined(__AVX__)
 #define VECTOR_BYTES 32
 #define X86_MAX X86(_mm256_max)
+#define X86_ABOVE(a, b) X86(_mm256_movemask)((V)((a) > (b)))
 #elif defined(__SSE2__)
 #define VECTOR_BYTES 16
 #define X86_MAX X86(_mm_max)
+#define X86_ABOVE(a, b) X86(_mm_movemask)((V)((a) > (b)))
 #else
 #define VECTOR_BYTES 16
 #endif
@@ -119,19 +127,30 @@ INLINE T lane_sum(V vector) {
   return sum;
 }
 
+/* A bit for each lane in which a is greater than b. */
+INLINE uint64_t lanes_above(V a, V b) {
+#if defined(X86_ABOVE)
+  return (uint64_t)X86_ABOVE(a, b);
+#else
+  uint64_t bits = 0;
+  for (int lane = 0; lane < LANES; lane++) bits |= (uint64_t)(a[lane] > b[lane]) << lane;
+  return bits;
+#endif
+}
+
+/* Hides where a pointer came from, or the compiler keeps an index register for each vector. */
+INLINE const T *opaque(const T *pointer) {
+  __asm__("" : "+r"(pointer));
+  return pointer;
+}
+
 INLINE int floor_lanes(int j) { return j & -LANES; }
 /* One past the vector that holds j. */
 INLINE int past_lanes(int j) { return floor_lanes(j) + LANES; }
 
-/* Both of these work on whole vectors, so they may run up to a vector past `hi`. */
+/* Whole vectors, so up to one past `hi`. */
 INLINE void fill(T *row, int lo, int hi, T value) {
   for (int j = lo; j <= hi; j += LANES) store(row + j, splat(value));
-}
-
-INLINE T row_sum(const T *row, int lo, int hi) {
-  V sum = splat(ZERO);
-  for (int j = lo; j <= hi; j += LANES) sum = vadd(sum, load(row + j));
-  return lane_sum(sum);
 }
 
 /* Tiles end with the row, so the short one is the first, where there is least work. */

@@ -5,94 +5,137 @@
 
 enum { SPLIT_GROUP = 16 }; /* rows streamed at a time: few enough for the prefetcher to follow */
 
-INLINE int list_splits(Context *c, const T *left, int from, int to) {
-  int count = 0, *splits = c->splits;
-  for (int k = from; k <= to; k++) {
-    splits[count] = k;
-    count += left[k] != ZERO;
+typedef struct {
+  int node, left, right;
+} Operands;
+
+/* List the k in `splits` at which `left` is above `bars`, or with no bars above zero. */
+INLINE int list_splits(Context *c, const T *left, const T *bars, Range splits) {
+  int count = 0, *listed = c->listed;
+  if (splits.first > splits.last) return 0;
+  for (int start = floor_lanes(splits.first); start <= splits.last; start += 64) {
+    uint64_t bits = 0;
+    for (int k = start; k <= MIN(splits.last, start + 63); k += LANES)
+      bits |= lanes_above(load(left + k), bars ? load(bars + k) : splat(ZERO)) << (k - start);
+    if (start < splits.first) bits &= ~(uint64_t)0 << (splits.first - start);
+    if (splits.last < start + 63) bits &= ~(uint64_t)0 >> (start + 63 - splits.last);
+    for (; bits; bits &= bits - 1) listed[count++] = start + __builtin_ctzll(bits);
   }
   return count;
 }
 
-/* The rows of a group, and the columns that they reach. */
-typedef struct {
-  int count;
-  Range columns;
-} Group;
-
-INLINE Group next_group(const Context *c, int node, int right, const int *k, int count, Range row) {
-  /* Rows in the band end at different columns, so they go alone into a row that is longer. */
-  const int ragged = NODES[node].flags & ~NODES[right].flags & EXTERIOR && c->span < c->n;
-  const Range first = range_of(c, &NODES[right], k[0]);
-  const Range columns = {MAX(row.first, first.first), MIN(row.last, first.last)};
-  return (Group){ragged ? 1 : MIN(count, SPLIT_GROUP), columns};
+/* Rows in the band end at different columns, so they go one by one into a row that is longer. */
+INLINE int group_size(const Context *c, Operands of) {
+  return NODES[of.node].flags & ~NODES[of.right].flags & EXTERIOR && c->span < c->n ? 1 : SPLIT_GROUP;
 }
 
-INLINE void split_tile(int width, T *out, const T *left, T *const *right, const int *k, int count,
-                       int j) {
-  V sum[TILE];
-  EACH(v, width) sum[v] = load(out + j + v * LANES);
-  for (int m = 0; m < count; m++) {
-    const V weight = splat(left[k[m]]);
-    const T *row = right[k[m]] + j;
-    EACH(v, width) sum[v] = vadd(sum[v], MUL(weight, load(row + v * LANES)));
-  }
-  EACH(v, width) store(out + j + v * LANES, sum[v]);
+/* Where the g-th group starts. Odd rows go backwards, and so begin with what is still in cache. */
+INLINE int group_start(int g, int size, int count, int i) {
+  return i % 2 ? ((count - 1) / size - g) * size : g * size;
 }
 
-/* Add the splits k in `splits` to the columns `row` of the node's row i. */
-ROUTINE void split_forward(Context *c, int node, int left, int right, int i, Range splits, Range row) {
-  T *out = cells(c, node, i);
-  const T *weights = cells(c, left, i);
-  const int least = NODES[right].least, *k = c->splits;
-  int count = list_splits(c, weights, splits.first, MIN(splits.last, row.last - least));
-  while (count) {
-    const Group group = next_group(c, node, right, k, count, row);
-    const int hi = group.columns.last;
-    int j = floor_lanes(group.columns.first), width = tile_width(j, hi), active = 0;
-    for (; j <= hi; j += width * LANES, width = TILE) {
-      while (active < group.count && k[active] + least < j + width * LANES) active++;
-      WITH_WIDTH(width, split_tile, out, weights, c->inside[right].row, k, active, j)
-    }
-    k += group.count, count -= group.count;
+INLINE Range columns_from(const Context *c, int right, int k, Range row) {
+  const Range reached = range_of(c, &NODES[right], k);
+  return (Range){MAX(row.first, reached.first), MIN(row.last, reached.last)};
+}
+
+INLINE Range fitting(Operands of, Range splits, Range row) {
+  return (Range){splits.first, MIN(splits.last, row.last - NODES[of.right].least)};
+}
+
+/* Add the `splits` whose left operand is above `bars` to the columns `row` of the node's row i. */
+ROUTINE void add_splits(Context *c, Operands of, int i, const T *bars, Range splits, Range row) {
+  const T *left = cells(c, of.left, i);
+  const int count = list_splits(c, left, bars, fitting(of, splits, row)), size = group_size(c, of);
+  for (int g = 0; g * size < count; g++) {
+    const int start = group_start(g, size, count, i), members = MIN(size, count - start), *k = c->listed + start;
+    Tap taps[SPLIT_GROUP];
+    for (int m = 0; m < members; m++)
+      taps[m] = (Tap){cells(c, of.right, k[m]), NULL, left[k[m]], k[m] + NODES[of.right].least};
+    apply_taps(cells(c, of.node, i), 1, taps, members, columns_from(c, of.right, k[0], row));
   }
 }
 
-INLINE void split_tile_backward(int width, const T *from, const T *left, T *const *right,
-                                T *const *to_right, V *dots, const int *k, int count, int j) {
+/* `skip` is the least that any reader of the split gets for leaving residue i unpaired and taking
+ * the same split from the row below; zero if one cannot. For the best structure, a left operand is
+ * then needed only if it beats those of all later rows. Few do. */
+INLINE void split_forward(Context *c, int index, Operands of, int i, T skip, Range row) {
+  const Range splits = range_of(c, &NODES[of.left], i);
+  if (SUMMING || c->job->wanted > 1) {
+    add_splits(c, of, i, NULL, splits, row);
+    return;
+  }
+  T *rivals = c->splits[index].rivals;
+  const T *left = cells(c, of.left, i);
+  for (int k = floor_lanes(splits.first); k <= splits.last; k += LANES)
+    store(rivals + k, MUL(splat(skip), load(rivals + k)));
+  add_splits(c, of, i, rivals, splits, row);
+  for (int k = floor_lanes(splits.first); k <= splits.last; k += LANES) vaccumulate(rivals + k, load(left + k));
+}
+
+INLINE void dot_tile(int width, const T *from, const T *const *rows, V *dots, int count, int j) {
   V adjoint[TILE];
   EACH(v, width) adjoint[v] = load(from + j + v * LANES);
   for (int m = 0; m < count; m++) {
-    const V weight = splat(left[k[m]]);
-    const T *row = right[k[m]] + j;
-    T *to = to_right[k[m]] + j;
+    const T *row = opaque(rows[m] + j);
     V dot = dots[m];
     EACH(v, width) dot = vadd(dot, MUL(adjoint[v], load(row + v * LANES)));
-    EACH(v, width) vaccumulate(to + v * LANES, MUL(weight, adjoint[v]));
     dots[m] = dot;
   }
 }
 
-/* The transpose of split_forward. Nothing flows through a left cell that is zero. */
-ROUTINE void split_backward(Context *c, int node, int left, int right, int i, Range splits, Range row) {
-  const T *from = adjoints(c, node, i), *weights = cells(c, left, i);
-  T *to_left = adjoints(c, left, i);
-  const int least = NODES[right].least, *k = c->splits;
-  int count = list_splits(c, weights, splits.first, MIN(splits.last, row.last - least));
-  while (count) {
-    const Group group = next_group(c, node, right, k, count, row);
-    const int hi = group.columns.last;
+/* The transpose of add_splits. Nothing flows through a left cell that is zero. The right operand
+ * gets its part only for k up to `near`. */
+ROUTINE void pass_splits(Context *c, Operands of, int i, int near, Range splits, Range row) {
+  const T *from = adjoints(c, of.node, i), *left = cells(c, of.left, i);
+  const int count = list_splits(c, left, NULL, fitting(of, splits, row)), size = group_size(c, of);
+  for (int g = 0; g * size < count; g++) {
+    const int start = group_start(g, size, count, i), members = MIN(size, count - start), *k = c->listed + start;
+    const Range columns = columns_from(c, of.right, k[0], row);
+    const T *rows[SPLIT_GROUP];
     V dots[SPLIT_GROUP];
-    for (int m = 0; m < group.count; m++) dots[m] = splat(ZERO);
-    int j = floor_lanes(group.columns.first), width = tile_width(j, hi), active = 0;
-    for (; j <= hi; j += width * LANES, width = TILE) {
-      while (active < group.count && k[active] + least < j + width * LANES) active++;
-      WITH_WIDTH(width, split_tile_backward, from, weights, c->inside[right].row,
-                 c->outside[right].row, dots, k, active, j)
+    for (int m = 0; m < members; m++) rows[m] = cells(c, of.right, k[m]), dots[m] = splat(ZERO);
+    int j = floor_lanes(columns.first), width = tile_width(j, columns.last), active = 0;
+    for (; j <= columns.last; j += width * LANES, width = TILE) {
+      while (active < members && k[active] + NODES[of.right].least < j + width * LANES) active++;
+      WITH_WIDTH(width, dot_tile, from, rows, dots, active, j)
     }
-    for (int m = 0; m < group.count; m++) accumulate(&to_left[k[m]], lane_sum(dots[m]));
-    k += group.count, count -= group.count;
+    for (int m = 0; m < members; m++) accumulate(&adjoints(c, of.left, i)[k[m]], lane_sum(dots[m]));
   }
+  for (const int *k = c->listed; k < c->listed + count && *k <= near; k++) {
+    const Range columns = columns_from(c, of.right, *k, row);
+    const V weight = splat(left[*k]);
+    T *to = adjoints(c, of.right, *k);
+    for (int j = floor_lanes(columns.first); j <= columns.last; j += LANES)
+      vaccumulate(to + j, MUL(weight, load(from + j)));
+  }
+}
+
+/* Give the far rows of the right operand their part from rows `first` to i, all in one visit. */
+ROUTINE void pass_history(Context *c, const T *history, Operands of, int first, int i, Range row) {
+  for (int k = i + 1; k <= row.last - NODES[of.right].least; k++) {
+    Tap taps[HISTORY];
+    int count = 0;
+    for (int above = first; above <= i && k - above >= NODES[of.left].least; above++) {
+      const T weight = stored(c, of.left, above, k);
+      taps[count] = (Tap){history + (size_t)(above - first) * c->stride, NULL, weight, 0};
+      count += weight != ZERO;
+    }
+    if (count) apply_taps(adjoints(c, of.right, k), 1, taps, count, columns_from(c, of.right, k, row));
+  }
+}
+
+INLINE void split_backward(Context *c, int index, Operands of, int i, Range row) {
+  const int first = i - i % HISTORY, last = first + HISTORY - 1;
+  /* It pays where rows are long, and that also means that the last of them is not empty. */
+  const int deferred = !(NODES[of.node].flags & EXTERIOR) && MIN(c->span, c->n - last) > NODES[of.node].least + 64;
+  pass_splits(c, of, i, deferred ? last : c->n, range_of(c, &NODES[of.left], i), row);
+  if (!deferred) return;
+  T *copy = c->splits[index].history + (size_t)(i - first) * c->stride;
+  const int lo = floor_lanes(row.first), hi = past_lanes(row.last);
+  memcpy(copy + lo, adjoints(c, of.node, i) + lo, (size_t)(hi - lo) * sizeof(T));
+  fill(copy, hi, MIN(c->n, row.last + HISTORY), ZERO);
+  if (i == last) pass_history(c, c->splits[index].history, of, first, i, (Range){0, row.last});
 }
 
 /* A left-recursive split goes block by block. A finished block is added to the rest of the row by
@@ -106,25 +149,30 @@ INLINE Range block_splits(const Context *c, int left, int i, int block) {
   return (Range){MAX(MAX(row.first, i + 1), block), MIN(row.last, block + BLOCK - 1)};
 }
 
-INLINE void split_at(Context *c, int backward, int node, int left, int right, int i, int k, int j) {
-  if (!in_band(c, right, k, j)) return;
-  const T first = cells(c, left, i)[k], second = cells(c, right, k)[j];
+INLINE void split_at(Context *c, int backward, Operands of, int i, int k, int j) {
+  if (!in_band(c, of.right, k, j)) return;
+  const T first = cells(c, of.left, i)[k], second = cells(c, of.right, k)[j];
   if (!backward) {
-    accumulate(&cells(c, node, i)[j], MUL(first, second));
+    accumulate(&cells(c, of.node, i)[j], MUL(first, second));
   } else if (first != ZERO) {
-    const T adjoint = adjoints(c, node, i)[j];
-    accumulate(&adjoints(c, left, i)[k], MUL(adjoint, second));
-    accumulate(&adjoints(c, right, k)[j], MUL(adjoint, first));
+    const T adjoint = adjoints(c, of.node, i)[j];
+    accumulate(&adjoints(c, of.left, i)[k], MUL(adjoint, second));
+    accumulate(&adjoints(c, of.right, k)[j], MUL(adjoint, first));
   }
 }
 
-INLINE void split_cell(Context *c, int backward, int node, int left, int right, int i, int block,
-                       int j) {
-  const Range splits = block_splits(c, left, i, block);
-  const int last = j - NODES[right].least;
-  if (NODES[left].least == 0 && i <= last) split_at(c, backward, node, left, right, i, i, j);
-  for (int k = splits.first; k <= MIN(splits.last, last); k++)
-    split_at(c, backward, node, left, right, i, k, j);
+INLINE void split_cell(Context *c, int backward, Operands of, int i, int block, int j) {
+  const Range splits = block_splits(c, of.left, i, block);
+  const int last = j - NODES[of.right].least;
+  if (NODES[of.left].least == 0 && i <= last) split_at(c, backward, of, i, i, j);
+  for (int k = splits.first; k <= MIN(splits.last, last); k++) split_at(c, backward, of, i, k, j);
+}
+
+INLINE void split_block(Context *c, int backward, Operands of, int i, int block, Range row) {
+  const Range splits = block_splits(c, of.left, i, block), rest = {block + BLOCK, row.last};
+  if (rest.first > rest.last) return;
+  if (backward) pass_splits(c, of, i, c->n, splits, rest);
+  else add_splits(c, of, i, NULL, splits, rest);
 }
 
 /* out[j] += out[j - 1] * factor[j], two cells a step, which halves the chain of dependencies. */

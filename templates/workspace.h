@@ -17,11 +17,6 @@ static void *take_rows(const Context *c, Arena *arena, size_t rows, size_t size)
   return (void *)((uintptr_t)take(arena, rows * c->stride, size) + MARGIN * size);
 }
 
-static void set_rows(const Context *c, T *first, int rows, T value) {
-  for (int row = 0; row < rows; row++)
-    fill(first + (size_t)row * c->stride, -MARGIN, c->stride - MARGIN - 1, value);
-}
-
 static void take_table(const Context *c, Arena *arena, Table *table, const NodeSpec *spec, int whole) {
   const int rows = row_count(c, spec);
   size_t count = 0;
@@ -75,7 +70,12 @@ static size_t lay_out(Context *c) {
 
   c->flow = take_rows(c, &arena, 1, sizeof(T));
   c->blank = take_rows(c, &arena, 1, sizeof(T));
-  c->splits = take_rows(c, &arena, 1, sizeof(int));
+  c->padded = take_rows(c, &arena, 1, sizeof(T));
+  c->listed = take_rows(c, &arena, 1, sizeof(int));
+  for (int k = 0; k < SPLIT_COUNT; k++) {
+    c->splits[k].rivals = take_rows(c, &arena, !SUMMING, sizeof(T));
+    c->splits[k].history = take_rows(c, &arena, c->keep & KEEP_PAIRS ? HISTORY : 0, sizeof(T));
+  }
   for (int k = 0; k < SCRATCH_COUNT; k++) c->scratch[k] = take_rows(c, &arena, 1, sizeof(T));
   for (int k = 0; k < SPAN_COUNT; k++) c->spans[k] = take_rows(c, &arena, 1, sizeof(T));
   for (int k = 0; k < BAND_COUNT; k++) {
@@ -83,6 +83,13 @@ static size_t lay_out(Context *c) {
     Band *band = &c->bands[k];
     band->weights = take(&arena, (size_t)band_entries(spec) + 2 * LANES, sizeof(T));
     band->scaled = take(&arena, (size_t)band_entries(spec) + 2 * LANES, sizeof(T));
+    const size_t sizes = (size_t)spec->left.most + spec->right.most + 1;
+    band->tapped = take(&arena, band_entries(spec), sizeof(Range));
+    band->taps = take(&arena, band_entries(spec), sizeof(Tap));
+    band->by_size = take(&arena, sizes, sizeof(T));
+    band->by_difference = (T *)((uintptr_t)take(&arena, 2 * sizes, sizeof(T)) + sizes * sizeof(T));
+    band->steps = take(&arena, sizes, sizeof(Diagonal));
+    band->diagonals = take_rows(c, &arena, has_diagonals(spec) ? sizes + 2 : 0, sizeof(T));
     band->lefts = take(&arena, (size_t)spec->right.most + 1, sizeof(Range));
     band->rights = take(&arena, (size_t)spec->left.most + 1, sizeof(Range));
     band->flows = take(&arena, c->counting ? band_entries(spec) : 0, sizeof(V));
@@ -99,8 +106,7 @@ static size_t lay_out(Context *c) {
 static void encode_site(Context *c, int index) {
   const SiteSpec *spec = &SITES[index];
   Site *site = &c->sites[index];
-  /* A vector reads the codes of a few positions at which no cell can stand. */
-  const int lo = -(REACH / 2 + LANES), hi = c->n + REACH / 2 + LANES;
+  const int lo = -CODE_MARGIN, hi = c->n + CODE_MARGIN;
   for (int side = 0; side < spec->sides; side++)
     memset(site->code[side] + lo, 0, (size_t)(hi - lo) * sizeof(int32_t));
   for (int k = 0; k < spec->residues; k++) {
@@ -130,6 +136,7 @@ static void initialise(Context *c) {
   if (PARSING) return;
 
   set_rows(c, c->blank, 1, ZERO);
+  for (int k = 0; k < SPLIT_COUNT; k++) set_rows(c, c->splits[k].rivals, !SUMMING, ZERO);
   for (int k = 0; k < SPAN_COUNT; k++) set_rows(c, c->spans[k], 1, ZERO);
   for (int k = 0; k < BAND_COUNT; k++)
     fill(c->bands[k].weights, 0, band_entries(&BANDS[k]) + LANES - 1, ZERO);

@@ -1,4 +1,4 @@
-"""Generated kernels against enumeration and a plain evaluator, on grammars that nobody tuned for."""
+"""Generated kernels against enumeration and a plain evaluator, on random grammars."""
 
 import math
 from collections import Counter
