@@ -37,6 +37,7 @@ int rnagc_run(rnagc_job *job) {
   };
   const size_t needed = lay_out(&context);
   if (needed > job->workspace_size) {
+    ASAN_UNPOISON_MEMORY_REGION(job->workspace, job->workspace_size);
     job->workspace_size = needed;
     return RNAGC_NEEDS_WORKSPACE;
   }
@@ -55,6 +56,7 @@ int rnagc_run(rnagc_job *job) {
 #endif
   if (status == RNAGC_DONE && context.counting) count_runs(&context);
   fesetenv(&environment);
+  ASAN_UNPOISON_MEMORY_REGION(job->workspace, job->workspace_size);
   return status;
 }
 

@@ -35,6 +35,8 @@ static double unscaled_log(const Context *c, T value) {
   return log(fraction) + (double)(exponent - c->scale_exponent) * 0.693147180559945309417;
 }
 
+static int has_overflowed(void) { return fetestexcept(FE_OVERFLOW | FE_INVALID); }
+
 /* Long unpaired runs underflow in any long sequence, and are lost beside the other terms of their
  * cell. Harm needs a whole cell to fade, which takes a recursion, and each has a node that is kept. */
 static int may_have_lost_weight(const Context *c) {
@@ -56,6 +58,7 @@ static int may_have_lost_weight(const Context *c) {
 
 static T next_scale(Context *c, int i) { return (void)c, (void)i, ONE; }
 static double unscaled_log(const Context *c, T value) { return (void)c, value; }
+static int has_overflowed(void) { return 0; }
 HELPER int may_have_lost_weight(const Context *c) { return (void)c, 0; }
 
 #endif
@@ -72,6 +75,7 @@ ROUTINE int inside(Context *c) {
     inside_row(c, i);
   }
   const T total = whole_sequence(c);
+  if (has_overflowed()) return RNAGC_OUT_OF_RANGE;
   if (total == ZERO) return fetestexcept(FE_UNDERFLOW) ? RNAGC_OUT_OF_RANGE : RNAGC_NO_STRUCTURE;
   c->job->score = unscaled_log(c, total);
   return isfinite(total) ? RNAGC_DONE : RNAGC_OUT_OF_RANGE;
@@ -135,9 +139,7 @@ ROUTINE int outside(Context *c) {
     outside_row(c, i);
     if (i < c->n && !report_pairs(c, i)) return RNAGC_OUT_OF_MEMORY;
   }
-#if defined(RNAGC_SUM)
-  if (fetestexcept(FE_OVERFLOW | FE_INVALID)) return RNAGC_OUT_OF_RANGE;
-#endif
+  if (has_overflowed()) return RNAGC_OUT_OF_RANGE;
   if (c->counting) count_band_lengths(c);
   if (job->probabilities) mirror(job->probabilities, (size_t)c->n, (size_t)job->max_span);
   return RNAGC_DONE;

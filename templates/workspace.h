@@ -2,13 +2,24 @@
 
 enum { MOST_PROFILES = 216 };
 
+/* To AddressSanitizer the workspace is one block, unless it is told of gaps between the arrays. */
+#if defined(RNAGC_GUARD_ARRAYS)
+#include <sanitizer/asan_interface.h>
+enum { GUARD = 256 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+enum { GUARD = 0 };
+#endif
+
 typedef struct {
-  uintptr_t next;
+  uintptr_t next, end;
 } Arena;
 
 static void *take(Arena *arena, size_t count, size_t size) {
   void *start = (void *)arena->next;
-  arena->next += (count * size + 63) / 64 * 64;
+  arena->next += (count * size + 63) / 64 * 64 + GUARD;
+  if (GUARD && arena->next <= arena->end) ASAN_UNPOISON_MEMORY_REGION(start, count * size);
   return start;
 }
 
@@ -49,7 +60,8 @@ static void point_rows(const Context *c, Table *table, const NodeSpec *spec) {
 
 /* Returns the bytes needed. No memory is touched, so the workspace may be too small or absent. */
 static size_t lay_out(Context *c) {
-  Arena arena = {(uintptr_t)c->job->workspace};
+  Arena arena = {(uintptr_t)c->job->workspace, (uintptr_t)c->job->workspace + c->job->workspace_size};
+  ASAN_POISON_MEMORY_REGION(c->job->workspace, c->job->workspace_size);
   c->sequence = take_rows(c, &arena, 1, sizeof(uint8_t));
   c->opening = take_rows(c, &arena, 1, sizeof(T));
   c->closing = take_rows(c, &arena, UNKNOWN + 1, sizeof(T));
