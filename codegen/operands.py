@@ -241,7 +241,7 @@ class Loops:
             index = self._index(measure.table, [arithmetic(e, lengths) for e in measure.indices])
             value, count = f"length_weight(c, {index})", f"count_length(c, {index}, times);"
             values.append(value if measure.guard == 1 else f"({guard} ? {value} : ONE)")
-            counts.append(count if measure.guard == 1 else f"if ({guard}) {count}")
+            counts.append(count if measure.guard == 1 else f"if ({guard} != 0) {count}")
         return product(values), tuple(counts)
 
     def _index(self, table: str, indices: list[str]) -> str:

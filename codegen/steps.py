@@ -132,6 +132,7 @@ class StepWriter:
                 f"(void){pointers[-1]};",
                 f"{rows.EACH_VECTOR} store(c->flow + j, {factor});",
                 "end_row(c->flow, row);",
+                *([] if backward else [f"end_row(out_{name}, row);"]),
                 f"{call}, c->flow, row);",
             ],
         )

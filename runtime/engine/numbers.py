@@ -16,6 +16,7 @@ _LARGEST_WHOLE = 2**16
 LARGEST_WHOLE_SCORE = 2**22
 _LARGEST_LINEAR = 150.0
 """A few factors of e to this power still multiply within the range of a double."""
+_LARGEST_TAIL = 600.0
 _LARGEST = 1e12
 _SAMPLE_STRIDE = 101
 _FINE = 2.0**36
@@ -53,9 +54,10 @@ def _is_whole(steps: Floats) -> bool:
 
 
 def tails_as_numbers(weights: Floats, variant: Variant, step: float) -> NDArray[Any] | None:
-    """As `as_numbers`, for length tables, whose tails fall for ever and may fade to nothing."""
-    if variant == "sum" and weights.max(initial=0) <= _LARGEST_LINEAR:
-        return np.exp(weights)
+    """As `as_numbers`, for length tables, whose tails rise or fall for ever."""
+    if variant == "sum":
+        # A kernel that reads an infinity says so. Below it, an underflowed run still adds nothing.
+        return np.exp(np.where(weights > _LARGEST_TAIL, np.inf, weights))
     return as_numbers(weights, variant, step)
 
 
