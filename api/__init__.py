@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from rnagc.dsl.errors import Error as Error
 
 if TYPE_CHECKING:
+    from rnagc.runtime import plots
     from rnagc.runtime.checking import Check as Check
     from rnagc.runtime.checking import check as check
     from rnagc.runtime.cluster import connect as connect
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from rnagc.runtime.loading import load as load
     from rnagc.runtime.model import Model as Model
     from rnagc.runtime.training.trainer import train as train
+
+    plot = plots
 
 # Each name is imported from its module of rnagc.runtime when first used, so that start-up pays
 # only for what is needed. Type checkers read the imports above.
@@ -58,6 +61,8 @@ if not TYPE_CHECKING:
     __all__ = ["Error", *_MODULES]
 
     def __getattr__(name):
+        if name == "plot":  # not in __all__, as it needs an extra
+            return import_module("rnagc.runtime.plots")
         if name not in _MODULES:
             raise AttributeError(f"module 'rnagc' has no attribute {name!r}")
         globals()[name] = value = getattr(import_module(f"rnagc.runtime.{_MODULES[name]}"), name)

@@ -24,6 +24,7 @@ COMMANDS = (
     "convert",
     "emit",
     "show",
+    "plot",
     "models",
     "check",
     "compile",
