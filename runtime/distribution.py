@@ -23,6 +23,10 @@ Gamma = float | Literal["auto"]
 THRESHOLD = 0.3
 """ThreshKnot's, as its authors chose it."""
 MOST_STRUCTURES = 10_000_000
+_MOST_MARKS = 1_000_000_000
+"""Dots and brackets, in all the structures of one request."""
+_LOW_GAMMAS = tuple(gamma for gamma in GAMMAS if gamma <= 4)
+"""These have few candidate pairs, and usually prove that the costly higher ones cannot win."""
 
 
 class Prediction(NamedTuple):
@@ -73,7 +77,7 @@ class Distribution(ABC):
         """Structures drawn independently, each with its probability. A seed repeats the draw."""
         seed = None if seed is None else whole_number("the seed", seed, 0)
         state = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-        count = whole_number("the number of samples", count, 0, MOST_STRUCTURES)
+        count = whole_number("the number of samples", count, 0, self._most_structures)
         return self._draw(count, int(state[0]))
 
     def mea(self, gamma: Gamma | None = None) -> Prediction:
@@ -135,6 +139,10 @@ class Distribution(ABC):
         return measures.credibility_limit(mates, [one.structure for one in drawn], level)
 
     @property
+    def _most_structures(self) -> int:
+        return min(MOST_STRUCTURES, _MOST_MARKS // max(1, self.length))
+
+    @property
     def _expected_pairs(self) -> float:
         return float(self.length - self.unpaired_probabilities.sum()) / 2
 
@@ -146,11 +154,31 @@ class Distribution(ABC):
         self, decoder: str, gamma: Gamma | None
     ) -> tuple[float, Partners, ExpectedAccuracy]:
         gamma = self.gamma if gamma is None else gamma
-        gammas = GAMMAS if gamma == "auto" else (gamma,)
-        pairs, chosen = self._select(decoder, gammas)
-        accuracies = self._accuracies(pairs, chosen)
-        k = max(range(len(gammas)), key=lambda k: accuracies[k].mcc)
+        attempts = [GAMMAS if gamma == "auto" else (gamma,)]
+        if gamma == "auto" and decoder == "centroid":
+            attempts.insert(0, _LOW_GAMMAS)
+        for gammas in attempts:
+            pairs, chosen = self._select(decoder, gammas)
+            accuracies = self._accuracies(pairs, chosen)
+            k = max(range(len(gammas)), key=lambda k: accuracies[k].mcc)
+            if gammas is _LOW_GAMMAS and self._unbeaten(
+                pairs.values[chosen[-1]], accuracies[k].mcc
+            ):
+                break
         return gammas[k], decoders.as_partners(pairs, chosen[k], self.length), accuracies[k]
+
+    def _unbeaten(self, centroid: Floats, mcc: float) -> bool:
+        """Whether no gamma above the low ones can reach a higher MCC, given the last's centroid.
+
+        Such a gamma has at least as many pairs, and each further one adds at most 1 / (gamma + 1)
+        true pairs, or the centroid would not be optimal. Along that line MCC peaks at an end.
+        """
+        true, most, slope = float(centroid.sum()), self.length // 2, 1 / (_LOW_GAMMAS[-1] + 1)
+        surplus = true - slope * len(centroid)  # negative only if a constraint forces poor pairs
+        far = measures.expected_accuracy(
+            surplus + slope * most, most, self._expected_pairs, self.length
+        )
+        return surplus > 0 and far.mcc <= mcc
 
     def _accuracies(self, pairs: SparsePairs, chosen: Mask) -> list[ExpectedAccuracy]:
         total, true = self._expected_pairs, np.where(chosen, pairs.values, 0).sum(1)

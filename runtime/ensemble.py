@@ -11,7 +11,7 @@ import numpy as np
 
 from rnagc.dsl.errors import Error
 from rnagc.runtime import decoders, impossible
-from rnagc.runtime.distribution import MOST_STRUCTURES, Distribution, Gamma, whole_number
+from rnagc.runtime.distribution import Distribution, Gamma, whole_number
 from rnagc.runtime.distribution import Prediction as Prediction
 from rnagc.runtime.engine.engine import Example, NoStructureError, Posterior
 from rnagc.runtime.engine.evidence import Floats, SparsePairs
@@ -92,11 +92,12 @@ class Ensemble(Distribution):
             raise Error(f"the band must be 0 or more, not {band}")
         width = math.inf if band is None else abs(self.model.parameters.to_log_weight(float(band)))
         if count is not None:
-            return self._ranked(whole_number("the count", count, 1, MOST_STRUCTURES), width)
-        found = self._ranked(MOST_IN_BAND + 1, width)
-        if len(found) > MOST_IN_BAND:
+            return self._ranked(whole_number("the count", count, 1, self._most_structures), width)
+        most = min(MOST_IN_BAND, self._most_structures)
+        found = self._ranked(most + 1, width)
+        if len(found) > most:
             raise Error(
-                f"over {MOST_IN_BAND:,} structures lie within {band:g} of the best: "
+                f"over {most:,} structures lie within {band:g} of the best: "
                 "narrow the band, or give a count too"
             )
         return found

@@ -72,13 +72,13 @@ class Constraint(NamedTuple):
             return table.take(marks) if any(map(self.text.__contains__, symbols)) else None
 
         evidence = evidence.plus(
-            weights(_UNPAIRED, "|<>("), weights(_OPENING, "x>"), weights(_CLOSING, "x<")
+            weights(_UNPAIRED, "|<>("), weights(_OPENING, ">"), weights(_CLOSING, "<")
         )
-        if self.forced is None:
-            return evidence
-        # A forced pair is a group of two, named after its left end; all the others are group -1.
+        # A forced pair is a group of two, and an x a group of one, named after its first position.
+        # All other residues are in group -1.
         here = np.arange(len(marks), dtype=np.int32)
-        return evidence._replace(groups=np.minimum(self.forced, here))
+        others = -1 if self.forced is None else np.minimum(self.forced, here)
+        return evidence._replace(groups=np.where(marks == ord("x"), here, others))
 
     def demand(self, position: int) -> str:
         """What the mark at a position asks for."""
