@@ -96,9 +96,8 @@ def window() -> None:
     MODEL.ensemble(sequence[:400], max_span=300).pairs()
     [ours] = seconds(lambda: MODEL.ensemble(sequence, max_span=300).pairs(0.001))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(
-        f"30,000 nt, span 300: {ours:.2f} s, {peak / (1e9 if sys.platform == 'darwin' else 1e6):.2f} GB"
-    )
+    peak *= 1 if sys.platform == "darwin" else 1024
+    print(f"30,000 nt, span 300: {ours:.2f} s, {peak / 1e9:.2f} GB")
     [peer] = seconds(lambda: RNA.pfl_fold(sequence, 300, 300, 0.001))
     print(f"ViennaRNA's pfl_fold, window and span 300: {peer:.1f} s ({peer / ours:.1f}x)")
 

@@ -8,9 +8,9 @@ import math
 import numpy as np
 import pytest
 import RNA
+from builtin import random_sequences
 
 import rnagc
-from builtin import random_sequences
 from rnagc.runtime.accuracy import MEASURES, count, measure
 from rnagc.runtime.structure import partners
 

@@ -4,11 +4,11 @@ import math
 from collections import Counter, defaultdict
 from functools import cache
 
+import builtin
 import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-import builtin
 import rnagc
 from oracles import brute
 from oracles.grammars import random_grammar, random_parameters, random_sequence

@@ -5,9 +5,9 @@ import re
 
 import numpy as np
 import pytest
+from builtin import random_sequences
 
 import rnagc
-from builtin import random_sequences
 from rnagc.runtime import ensemble as ensembles
 from rnagc.runtime.engine.jobs import watching
 from rnagc.runtime.structure import partners
