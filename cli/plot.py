@@ -93,7 +93,7 @@ def _draw_each(
     """What cannot be read or drawn is reported and skipped, and the exit status is then 1."""
     from rnagc.runtime.plots.records import choose
 
-    def pictures(items: Iterable[Named]) -> Iterator[Picture | None]:
+    def pictures(items: Iterable[Named], progress: Progress) -> Iterator[Picture | None]:
         for item in items:
             try:
                 picture = draw(item)
@@ -108,7 +108,8 @@ def _draw_each(
                 yield picture
 
     with Progress(beside=sys.stderr, unit="pictures") as progress:
-        files = rnagc.plot.save_all(pictures(choose(reader(progress.skip), names)), output)
+        chosen = choose(reader(progress.skip), names)
+        files = rnagc.plot.save_all(pictures(chosen, progress), output)
     if files and files != [output]:
         click.echo(f"rnagc: wrote {' to '.join(dict.fromkeys([files[0], files[-1]]))}", err=True)
     progress.conclude()

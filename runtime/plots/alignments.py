@@ -1,10 +1,8 @@
 """An alignment under its consensus structure, coloured by how each row supports each pair."""
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
-from matplotlib.ticker import MultipleLocator
 from numpy.typing import NDArray
 
 from rnagc.dsl.errors import Error
@@ -64,9 +62,13 @@ def alignment(
     picture.set_layout_engine("constrained", h_pad=0.02, hspace=0)
     above.set_axis_off()
     above.set_ylim(0, span * 0.51)
-    _consensus_arcs(above, pairs, kinds, float(np.clip(30 * width / columns, 0.4, 2.5)))
+    verdicts, opens = _verdicts(kinds), pairs > np.arange(columns)
+    line = float(np.clip(30 * width / columns, 0.4, 2.5))
+    for kind, (label, colour) in enumerate(list(KINDS.items())[:ABSENT]):
+        draw_arcs(above, pairs, opens & (verdicts == kind), 0, 1, colour, line, label)
 
-    cells = np.vstack([np.full(columns, ABSENT), kinds[rows]])
+    summary = np.full(columns, ABSENT) if columns <= _LETTERED else verdicts
+    cells = np.vstack([summary, kinds[rows]])
     fills = to_rgba_array(list(KINDS.values()))[cells]
     extent = (0.5, columns + 0.5, len(names) - 0.5, -0.5)
     grid.imshow(fills, extent=extent, aspect="auto", interpolation="none")
@@ -74,9 +76,11 @@ def alignment(
     grid.tick_params(axis="y", length=0)
     grid.tick_params(axis="x", labelsize=8)
     grid.spines[:].set_visible(False)
-    grid.set_xlabel(f"column ({len(rows)} of {count:,} rows)" if len(rows) < count else "column")
+    notes = [f"{len(rows)} of {count:,} rows"] * (len(rows) < count)
+    notes += ["the alignment has no consensus structure"] * (alignment.structure is None)
+    grid.set_xlabel("; ".join(notes))
     if columns <= _LETTERED:
-        grid.xaxis.set_major_locator(MultipleLocator(10))
+        grid.set_xticks([1, *range(10, columns + 1, 10)])
         text = alignment.consensus().sequence + "".join(alignment.rows[row] for row in rows)
         down, across = np.indices(cells.shape).reshape(2, -1)
         points = np.stack([across + 1.0, down], axis=1)
@@ -104,10 +108,7 @@ def support(codes: NDArray[np.uint8], pairs: Partners) -> NDArray[np.uint8]:
     return kinds
 
 
-def _consensus_arcs(axes: Axes, pairs: Partners, kinds: NDArray[np.uint8], width: float) -> None:
-    """An arc has the colour of the strongest support in any row, unless most rows cannot pair."""
-    broken = (kinds == BROKEN).sum(0) >= (kinds < BROKEN).sum(0)
-    verdict = np.where(broken, BROKEN, kinds.min(0))
-    opens = pairs > np.arange(len(pairs))
-    for kind, (label, colour) in enumerate(list(KINDS.items())[:UNPAIRED]):
-        draw_arcs(axes, pairs, opens & (verdict == kind), 0, 1, colour, width, label)
+def _verdicts(kinds: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """For each column, the strongest support in any row, unless half the rows cannot pair."""
+    broken = (kinds == BROKEN).sum(0) >= (kinds < BROKEN).sum(0).clip(min=1)
+    return np.where(broken, np.uint8(BROKEN), kinds.min(0))

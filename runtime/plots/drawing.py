@@ -4,7 +4,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.path import Path
-from scipy.spatial import KDTree
 
 from rnagc.dsl.errors import Error
 from rnagc.runtime.ensemble import Ensemble
@@ -131,13 +130,17 @@ def _numbers(axes: Axes, marked: Places, unit: float) -> None:
     font = {"ha": "center", "va": "center", "color": style.INK, "in_layout": False}
     for end, text in ((marked[0], "5\N{PRIME}"), (marked[-1], "3\N{PRIME}")):
         axes.text(end.real, end.imag, text, font, fontsize=0.8 * unit)
-    obstacles = KDTree(as_points(np.append(marked, (marked[1:] + marked[:-1]) / 2)))
+    obstacles = np.append(marked, (marked[1:] + marked[:-1]) / 2)
     ticks = []
     for number in range(step, len(marked) - 1, step):
         here, along = marked[number], marked[number + 1] - marked[number - 1]
-        ways = 1j * along / abs(along) * np.exp(1j * np.radians([0, 30, -30, 60, -60, 180]))
+        ways = (
+            1j * along / abs(along) * np.exp(1j * np.radians([0, 25, -25, 50, -50, 75, -75, 180]))
+        )
         spots = here + ways * (1.05 + size * (0.45 + abs(ways.real) * 0.2 * len(str(number))))
-        best = obstacles.query(as_points(spots))[0].clip(max=1.5 * size).argmax()
+        extents = spots[:, None] + size * np.array([-0.5, 0.5])  # a number is wider than tall
+        best = abs(extents[..., None] - obstacles).min((1, 2)).clip(max=0.4 + size).argmax()
+        obstacles = np.append(obstacles, extents[best])
         axes.text(spots[best].real, spots[best].imag, str(number), font, fontsize=size * unit)
         ticks.append(as_points(here + ways[best] * np.array([_RADIUS, 0.9])))
     axes.add_collection(LineCollection(ticks, colors=style.INK, linewidths=0.05 * unit), False)

@@ -33,8 +33,7 @@ _HAIRPIN = 3  # nuc2d refuses a shorter hairpin loop
 
 def lay_out(pairs: Partners) -> Places:
     """For nested pairs: the places of a 5' mark, of each residue (clockwise), and of a 3' mark."""
-    if len(pairs) > MAX_LENGTH:
-        raise Error(f"a 2D drawing holds at most {MAX_LENGTH:,} nt, not {len(pairs):,}")
+    check_length(len(pairs))
     # The marks are laid out as residues, which keeps room for them.
     marked = np.pad(np.where(pairs < 0, -1, pairs + 1), 1, constant_values=-1)
     marked[abs(marked - np.arange(len(marked))) <= _HAIRPIN] = -1
@@ -46,6 +45,11 @@ def lay_out(pairs: Partners) -> Places:
                 _reshape(places, marked, int(left))
         places = _level(places)
     return places
+
+
+def check_length(length: int) -> None:
+    if length > MAX_LENGTH:
+        raise Error(f"a 2D drawing holds at most {MAX_LENGTH:,} nt, not {length:,}")
 
 
 def as_points(places: Places) -> Floats:
@@ -174,7 +178,7 @@ def _collisions(places: Places, loop: _Loop) -> set[tuple[int, int]]:
     left, right = loop.starts[0], loop.ends[-1]
     # A long step of the backbone is an obstacle too, so it is filled with points.
     path = places[left : right + 1]
-    counts = np.ceil(abs(np.diff(path)) / 1.5).astype(int)
+    counts = np.ceil(abs(np.diff(path)) / 1.25).astype(int)
     steps = np.append(0, counts.cumsum())
     index = np.interp(np.arange(steps[-1] + 1), steps, np.arange(left, right + 1))
     points = np.interp(index, np.arange(left, right + 1), path)

@@ -123,7 +123,8 @@ def dot_plot(
     if structure is None and isinstance(probabilities, Ensemble):
         structure = probabilities.decode()
     side = float(np.clip(length / 100, 5.5, 11))
-    picture = Picture.titled(name_of(structure) if title is None else title, side + 1, side)
+    picture = Picture.titled(name_of(structure) if title is None else title, side + 1.2, side)
+    picture.set_layout_engine("compressed")
     edges = (0.5, length + 0.5)
     axes = picture.add_subplot(xlim=edges, ylim=edges[::-1], aspect="equal")
     for axis in (axes.xaxis, axes.yaxis):

@@ -5,11 +5,13 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from rnagc.dsl.errors import Error
-from rnagc.runtime.ensemble import Ensemble, Gamma, Prediction
+from rnagc.runtime.distribution import Gamma
+from rnagc.runtime.ensemble import Ensemble, Prediction
 from rnagc.runtime.evidence.sources import Sources
 from rnagc.runtime.formats import Alignment, Record
 from rnagc.runtime.model import Model
 from rnagc.runtime.plots.drawing import structure
+from rnagc.runtime.plots.layout import check_length
 from rnagc.runtime.plots.pairs import arcs, dot_plot
 from rnagc.runtime.plots.picture import Picture
 
@@ -46,6 +48,7 @@ class Illustrator(NamedTuple):
 
     def structure(self, record: Record, colour: str | None, fold: bool) -> Picture:
         """The record's own structure, or a prediction if it has none or `fold` asks for one."""
+        check_length(len(record.sequence))  # before it is folded
         ensemble, probing = self.ensemble(record), self.evidence.shape or self.evidence.dms
         drawn = self.predict(ensemble) if fold or record.structure is None else record
         colour = colour or ("reactivity" if probing else "probability")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib import colormaps
@@ -54,7 +54,7 @@ def ink_on(fills: Floats) -> NDArray[np.str_]:
 
 def stamp(axes: Axes, shape: Path, points: ArrayLike, **style: Any) -> None:
     """Draw a shape, given in data units, at many points. A vector file holds its outline once."""
-    transform = AffineDeltaTransform(axes.transData)
+    transform = AffineDeltaTransform(cast(Affine2D, axes.transData))  # the axes are linear
     marks = PathCollection(
         [shape], offsets=np.asarray(points), offset_transform=axes.transData, **style
     )
