@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -90,4 +91,9 @@ def rnagc() -> None:
 def main() -> None:
     # OpenBLAS would start a thread per core as NumPy loads, and we have no work for them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    rnagc(prog_name="rnagc")
+    # Imports make many objects and no garbage; nor is a last collection of any use.
+    gc.set_threshold(100_000)
+    try:
+        rnagc(prog_name="rnagc")
+    finally:
+        gc.freeze()

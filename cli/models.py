@@ -39,9 +39,7 @@ def command(as_json: bool) -> None:
         )
     _print(rows)
     click.echo()
-    _print(
-        [("ARCHITECTURE", ""), *((x.name, x.description.split(". ")[0]) for x in architectures())]
-    )
+    _print([("ARCHITECTURE", ""), *((x.name, x.description) for x in architectures())])
 
 
 def _print(rows: Sequence[Sequence[str]]) -> None:

@@ -32,8 +32,8 @@ def load(
 ) -> Model:
     """A built-in model by name, or the one in a file.
 
-    The file may be a model file, a ViennaRNA or CONTRAfold parameter file, or an architecture, whose
-    weights are then all zero and whose `constants` can be set. `temperature` is in Celsius.
+    The file may be a model file, a ViennaRNA or CONTRAfold parameter file, or an architecture,
+    whose weights are then all zero and whose `constants` can be set. `temperature` is in Celsius.
     """
     return load_from(find(model or DEFAULT_MODEL, _MODEL, _ARCHITECTURE), temperature, constants)
 

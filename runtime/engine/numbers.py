@@ -18,7 +18,7 @@ _LARGEST_LINEAR = 150.0
 """A few factors of e to this power still multiply within the range of a double."""
 _LARGEST_TAIL = 600.0
 _LARGEST = 1e12
-_SAMPLE_STRIDE = 101
+_BLOCK = 8192
 _FINE = 2.0**36
 """Best scores add multiples of 1 / _FINE, so that their sums are exact in any order."""
 
@@ -34,23 +34,26 @@ def as_numbers(weights: Floats, variant: Variant, step: float) -> NDArray[Any] |
         raise Error(f"a score lies beyond {_LARGEST:g}; minus infinity is the way to forbid")
     if variant == "logsum":
         return np.ascontiguousarray(weights)
-    # Training comes here on every step, and a sample shows that its weights are not whole.
-    if not (
-        _is_whole(weights.flat[::_SAMPLE_STRIDE] * (1 / step)) and _is_whole(weights * (1 / step))
-    ):
-        if variant == "best32":
-            return None
-        fine = np.multiply(weights, _FINE / step)
-        return np.multiply(np.rint(fine, out=fine), 1 / _FINE, out=fine)
-    whole = np.rint(weights * (1 / step))
+    whole = _whole(weights, step, np.float32 if variant == "best32" else np.float64)
     if variant == "best32":
-        return whole.astype(np.float32) if _largest(whole) <= _LARGEST_WHOLE else None
+        return whole if whole is not None and _largest(whole) <= _LARGEST_WHOLE else None
+    if whole is not None:
+        return whole
+    fine = np.multiply(weights, _FINE / step)
+    return np.multiply(np.rint(fine, out=fine), 1 / _FINE, out=fine)
+
+
+def _whole(weights: Floats, step: float, dtype: type) -> NDArray[Any] | None:
+    """The weights in steps, if all are whole. By blocks, which stay in the cache and fail early."""
+    whole: NDArray[Any] = np.empty(weights.shape, dtype)
+    source, target = weights.reshape(-1), whole.reshape(-1)
+    with np.errstate(invalid="ignore", over="ignore"):
+        for start in range(0, len(source), _BLOCK):
+            steps = source[start : start + _BLOCK] * (1 / step)
+            target[start : start + _BLOCK] = rounded = np.rint(steps)
+            if (abs(steps - rounded) > 1e-9).any():
+                return None
     return whole
-
-
-def _is_whole(steps: Floats) -> bool:
-    with np.errstate(invalid="ignore"):
-        return not (abs(steps - np.rint(steps)) > 1e-9).any()
 
 
 def tails_as_numbers(weights: Floats, variant: Variant, step: float) -> NDArray[Any] | None:

@@ -36,7 +36,8 @@ def pack_sites(layout: Layout, scores: Scores) -> Floats:
         )
         # Small tables are added up first, so that a large site is passed over once or twice.
         parts = (_aligned(scores.tables[s.table], s, site) for s in site.summands)
-        table[...] = sum(sorted(parts, key=np.size), np.float64(constant))
+        *small, largest = sorted([np.asarray(constant, np.float64), *parts], key=np.size)
+        np.add(sum(small), largest, out=table)
     return flat
 
 

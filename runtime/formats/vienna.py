@@ -91,10 +91,9 @@ def _may_break(line: str, body: list[Line]) -> bool:
 
 def _continues(line: str, body: list[Line]) -> bool:
     """Whether a line that starts with > closes brackets of a wrapped structure."""
-    if not re.fullmatch(r"[-.,:_~()\[\]{}<>A-Fa-f]+", re.sub(_SCORE, "", line)):
+    if sum([text.count("<") - text.count(">") for _, text in body]) <= 0 or line[1:].isalpha():
         return False
-    unclosed = sum(text.count("<") - text.count(">") for _, text in body)
-    return unclosed > 0 and not line[1:].isalpha()
+    return bool(re.fullmatch(r"[-.,:_~()\[\]{}<>A-Fa-f]+", re.sub(_SCORE, "", line)))
 
 
 def _is_title(line: str) -> bool:
