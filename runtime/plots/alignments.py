@@ -71,7 +71,7 @@ def alignment(
     cells = np.vstack([summary, kinds[rows]])
     fills = to_rgba_array(list(KINDS.values()))[cells]
     extent = (0.5, columns + 0.5, len(names) - 0.5, -0.5)
-    grid.imshow(fills, extent=extent, aspect="auto", interpolation="none")
+    grid.imshow(fills, extent=extent, aspect="auto", interpolation="nearest")
     grid.set_yticks(range(len(names)), names, fontsize=7, **style.LITERAL)
     grid.tick_params(axis="y", length=0)
     grid.tick_params(axis="x", labelsize=8)

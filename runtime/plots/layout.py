@@ -187,7 +187,7 @@ def _collisions(places: Places, loop: _Loop) -> set[tuple[int, int]]:
     )
     a, b = KDTree(as_points(points)).query_pairs(_BRANCH_GAP, output_type="ndarray").T
     # Neighbours around the loop are close by nature, and need only not overlap.
-    feet = abs(index[:, None] - np.array(loop.starts + loop.ends)).min(1) <= 4
+    feet = np.isin(index.round(), np.add.outer(loop.starts + loop.ends, np.arange(-4, 5)))
     close = (part[a] % 2 == 0) | (part[b] % 2 == 0) | feet[a] | feet[b]
     hit = (part[a] != part[b]) & (b - a > 1)
     hit &= ~close | (abs(points[a] - points[b]) < CLEARANCE)

@@ -34,7 +34,7 @@ def heat_map(model: Model, table: str, *, title: str | None = None) -> Picture:
     panels = picture.subplots(1, len(parts), squeeze=False)[0]
     for axes, part in zip(panels, parts, strict=True):
         shown = values[part]
-        axes.imshow(shown, colours.cmap, colours.norm, aspect="auto", interpolation="none")
+        axes.imshow(shown, colours.cmap, colours.norm, aspect="auto", interpolation="nearest")
         axes.set_xticks(range(len(columns)), columns, rotation=0 if numbered else 90)
         axes.set_yticks(range(len(part)), [rows[row] for row in part])
         axes.tick_params(length=0, labelsize=9 if numbered else 7, labelfontfamily="monospace")
