@@ -132,7 +132,7 @@ def _extent(term: Expression | LengthFactor, scores: Scores) -> int:
     """The sum of the numbers that a term mentions, the size of its table included."""
     if isinstance(term, LengthFactor):
         parts = (_extent(x, scores) for x in (*term.indices, term.guard))
-        return max(scores.lengths[term.table].shape) + sum(parts)
+        return int(max(scores.lengths[term.table].shape)) + sum(parts)
     if isinstance(term, Operation):
         return sum(_extent(operand, scores) for operand in term.operands)
     return abs(term) if isinstance(term, int) else 0

@@ -78,7 +78,7 @@ def with_lengths(rule: Alternative, lengths: Mapping[str, Expression]) -> Altern
 
 
 def length_weights(rule: Alternative, scores: Scores, grid: Mapping[str, Indices]) -> Floats:
-    """The log weight of the terms that measure the grid's names; with none, of the constant ones."""
+    """The log weight of the terms that measure the grid's names; with none, of constant ones."""
     total = np.zeros(np.broadcast_shapes(*(axis.shape for axis in grid.values())))
     for names, term in terms(rule):
         if names <= grid.keys() and bool(names) == bool(grid):

@@ -8,56 +8,43 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from rnagc.codegen.kernels import kernels_of
 from rnagc.dsl import limits
-from rnagc.dsl.arithmetic import Expression, Length, Operation
+from rnagc.dsl.arithmetic import Operation
 from rnagc.dsl.diagnostics import GrammarError
 from rnagc.dsl.grammar import Alternative, Factor, Grammar, LengthFactor, Run, TableFactor
 from rnagc.dsl.source import text_source
-from rnagc.runtime.conversion.boundaries import WHOLE, Form, parts_of, rebuilt
-from rnagc.runtime.conversion.errors import ConversionError, at
+from rnagc.runtime.conversion.boundaries import WHOLE, Form
+from rnagc.runtime.conversion.errors import NotLocalError, at
 from rnagc.runtime.conversion.lengths import (
-    Lengths,
     clauses,
     connected,
     constant_weight,
     residue_factors,
     run_factors,
     run_weights,
-    terms,
-    with_lengths,
 )
 from rnagc.runtime.conversion.printing import fresh, plain_names, rule_text, slots_text
 from rnagc.runtime.conversion.solver import Solution
 from rnagc.runtime.conversion.system import Block
-from rnagc.runtime.parameters.definitions import score_shape
-from rnagc.runtime.parameters.entries import PAIRS, TAIL, Floats, Mask, canonical_slots, entries_of
-from rnagc.runtime.parameters.scores import expand
-from rnagc.runtime.parameters.unknown import SCORE_LETTERS, N, dense_indices, with_means
+from rnagc.runtime.conversion.untied import (
+    Untied,
+    has_unknown,
+    holds_pairs,
+    length_table,
+    narrowed,
+    parameters_of,
+    range_conditions,
+    with_runs,
+)
+from rnagc.runtime.parameters.entries import Floats, Mask
+from rnagc.runtime.parameters.unknown import SCORE_LETTERS, N, with_means
 from rnagc.runtime.parameters.values import Parameters
 
 _WIDE = len(SCORE_LETTERS)
-_CANONICAL = np.zeros((_WIDE, _WIDE), bool)
-_CANONICAL[PAIRS[:, 0], PAIRS[:, 1]] = True
-
-
-class NotLocalError(ConversionError):
-    """Tables that each sum to one cannot hold this model exactly."""
-
-
-class _Table(NamedTuple):
-    origin: str
-    """The name of the table that it stands in for."""
-    declaration: str
-    """With `{}` for its name."""
-    emitted: int
-    log_weights: Floats
-    """As in `Scores`, with ACGUN$ for each given slot."""
-    slope: float = 0.0
 
 
 def normalised_locally(grammar: Grammar, solution: Solution) -> tuple[Grammar, Parameters]:
@@ -73,7 +60,7 @@ def normalised_locally(grammar: Grammar, solution: Solution) -> tuple[Grammar, P
         if error.diagnostics[0].kind != "limit":
             raise
         raise NotLocalError("the untied architecture would pass a limit of the language") from None
-    return derived, _parameters(derived, writer.tables, writer.transitions)
+    return derived, parameters_of(derived, writer.tables, writer.transitions)
 
 
 class _Writer:
@@ -87,7 +74,7 @@ class _Writer:
             if block.form.rule.head != WHOLE:
                 blocks.setdefault(block.form.rule.head, []).append(block)
         self._names = plain_names(blocks)
-        self.tables: dict[str, _Table] = {}
+        self.tables: dict[str, Untied] = {}
         self.transitions: dict[str, float] = {}
         self._rules = [rule for group in blocks.values() for rule in self._nonterminal(group)]
 
@@ -106,7 +93,7 @@ class _Writer:
         ]
         return "\n".join(lines) + "\n"
 
-    def _declare(self, table: _Table) -> str:
+    def _declare(self, table: Untied) -> str:
         """A table's name. Those that come from one table, and are equal, stay one."""
         for name, other in self.tables.items():
             alike = table[:3] == other[:3] and abs(table.slope - other.slope) < 1e-13
@@ -117,14 +104,14 @@ class _Writer:
 
     def _emission(self, origin: str, names: Sequence[str], emitted: int, logs: Floats) -> Factor:
         declaration = f"table {{}}[{slots_text('abcdefghij'[: len(names)], emitted)}]"
-        return TableFactor(self._declare(_Table(origin, declaration, emitted, logs)), tuple(names))
+        return TableFactor(self._declare(Untied(origin, declaration, emitted, logs)), tuple(names))
 
     def _nonterminal(self, blocks: list[Block]) -> Iterator[Alternative]:
         rules, masses = zip(*map(self._alternative, blocks), strict=True)
         head = rules[0].head
         total = np.logaddexp.reduce(masses, axis=0)
         # With an N, the divisor must be the very number by which the callers were multiplied.
-        total = np.where(_has_unknown(total.shape), self._sums[head], total)
+        total = np.where(has_unknown(total.shape), self._sums[head], total)
         shares = np.where(total > -np.inf, np.array(masses) - total, -np.log(len(rules)))
         pairs = [
             tuple(map((x.before + x.after).index, pair)) for x in rules for pair in x.enclosing
@@ -139,7 +126,7 @@ class _Writer:
             yield rule._replace(factors=(*choice, *rule.factors))
 
     def _paired(self, shape: tuple[int, ...], pairs: Sequence[tuple[int, ...]]) -> Mask:
-        return _holds_pairs(shape, pairs if self._grammar.pairs == "canonical" else ())
+        return holds_pairs(shape, pairs if self._grammar.pairs == "canonical" else ())
 
     def _alternative(self, block: Block) -> tuple[Alternative, Floats]:
         """The rule with tables that each sum to one, and its total weight in each context."""
@@ -164,28 +151,18 @@ class _Writer:
             if set(names) <= set(context):
                 mass += _placed(table, names, context, mass.shape)
 
-        narrowed: dict[str, Run] = {}
+        runs: list[Run] = []
         conditions = list(clauses(rule.condition))
         for group in block.lengths:
             logs = group.log_weights + self._log_factor * group.totals
             mass += (length_total := float(np.logaddexp.reduce(logs)))
-            runs = _narrowed(group)
-            narrowed |= {run.name: run for run in runs}
-            factors += self._lengths(rule, runs, group, logs - length_total)
-            factors += [self._run(rule, run) for run in runs if run.most != 0]
-            if _has_gaps(group):
-                conditions += self._ranges(rule, {run.name for run in runs})
-        old = parts_of(rule.items)
-        items = rebuilt(
-            rule.items,
-            (
-                [narrowed.get(x.name, x)] * (x.name not in narrowed or narrowed[x.name].most != 0)
-                for x in old
-            ),
-        )
+            runs += narrowed(group)
+            if found := length_table(rule, group, logs - length_total):
+                factors.append(LengthFactor(self._declare(found[0]), found[1]))
+            conditions += range_conditions(self._grammar, rule, group)
+        factors += [self._run(rule, run) for run in runs if run.most != 0]
         condition = functools.reduce(lambda a, b: Operation("and", (a, b)), conditions)
-        rule = rule._replace(items=items, factors=tuple(factors), condition=condition)
-        return with_lengths(rule, {x.name: 0 for x in narrowed.values() if x.most == 0}), mass
+        return with_runs(rule._replace(factors=tuple(factors), condition=condition), runs), mass
 
     def _distribution(
         self,
@@ -217,117 +194,13 @@ class _Writer:
         origin = origins[0].table if origins else "residues"
         return self._emission(origin, [run.name], 1, logs - np.logaddexp.reduce(logs[:N]))
 
-    def _lengths(
-        self, rule: Alternative, runs: list[Run], group: Lengths, logs: Floats
-    ) -> list[Factor]:
-        varying = [number for number, run in enumerate(runs) if run.least != run.most]
-        if not varying:
-            return []
-        endless = any(run.most is None for run in runs)
-        if len(varying) > (1 if endless else 2):
-            raise NotLocalError(at(rule, "no length table can hold these lengths together"))
-        points = group.points[varying]
-        table, slope = np.full(points.max(axis=1) + 1, -np.inf), 0.0
-        table[tuple(points)] = logs
-        if endless:
-            table, slope = _with_linear_tail(rule, table, int(points.min()))
-        bounds = (
-            f"{runs[k].least}..{size - 1}" for k, size in zip(varying, table.shape, strict=True)
-        )
-        declaration = f"length {{}} {', '.join(bounds)}{' tail linear' * endless}"
-        origins = [
-            x.table
-            for read, x in terms(rule)
-            if isinstance(x, LengthFactor) and read & {run.name for run in runs}
-        ]
-        name = self._declare(_Table([*origins, "run"][0], declaration, 0, table, slope))
-        return [LengthFactor(name, tuple(Length(runs[k].name) for k in varying))]
-
-    def _ranges(self, rule: Alternative, runs: set[str]) -> Iterator[Expression]:
-        """The ranges of the old length tables, which may be what keeps the grammar unambiguous."""
-        for read, factor in terms(rule):
-            if isinstance(factor, LengthFactor) and read & runs:
-                table = self._grammar.lengths[factor.table]
-                for index, (least, most) in zip(factor.indices, table.ranges, strict=True):
-                    for bound in [(least, index), *[(index, most)] * (not table.tail)]:
-                        clause, off = Operation("<=", bound), Operation("==", (factor.guard, 0))
-                        yield clause if factor.guard == 1 else Operation("or", (off, clause))
-
-
-def _narrowed(group: Lengths) -> list[Run]:
-    return [
-        Run(
-            run.name,
-            int(row.min()),
-            None if run.most is None and group.distant.any() else int(row.max()),
-        )
-        for run, row in zip(group.runs, group.points, strict=True)
-    ]
-
-
-def _has_gaps(group: Lengths) -> bool:
-    return bool(np.prod(np.ptp(group.points, axis=1) + 1) > len(group.totals))
-
-
-def _with_linear_tail(rule: Alternative, logs: Floats, least: int) -> tuple[Floats, float]:
-    """The table up to where it becomes a line, or as far as a table can go, and the line's slope."""
-    logs, far = logs[: limits.LENGTH + 1], limits.LENGTH
-    slope = (logs[far] - logs[far - 1000]) / 1000
-    if not np.isfinite(slope):
-        raise NotLocalError(at(rule, "no length table can hold these lengths"))
-    line = logs[far] + slope * (np.arange(far + 1) - far)
-    bends = np.flatnonzero(abs(logs - line) > 1e-9)
-    return logs[: max(least, int(bends.max(initial=-1)) + 1) + 1], float(slope)
-
 
 def _placed(
     table: Floats, names: Sequence[str], axes: Sequence[str], shape: tuple[int, ...]
 ) -> Floats:
-    """A table over some names, as it broadcasts over all the axes. A `$` that it lacks is never met."""
+    """A table over some names, to broadcast over all the axes. A `$` that it lacks is not met."""
     grid = dict(zip(axes, np.indices(shape, sparse=True), strict=True))
     places = (
         np.minimum(grid[name], size - 1) for name, size in zip(names, table.shape, strict=True)
     )
     return np.asarray(table[tuple(places)])
-
-
-def _holds_pairs(shape: tuple[int, ...], pairs: Sequence[tuple[int, ...]]) -> Mask:
-    grid, mask = np.indices(shape, sparse=True), np.ones(shape, bool)
-    for left, right in pairs:
-        mask &= _CANONICAL[grid[left], grid[right]]
-    return mask
-
-
-def _has_unknown(shape: tuple[int, ...]) -> Mask:
-    masks = (axis == N for axis in np.indices(shape, sparse=True))
-    return functools.reduce(np.logical_or, masks, np.zeros(shape, bool))
-
-
-def _parameters(
-    grammar: Grammar, tables: dict[str, _Table], transitions: dict[str, float]
-) -> Parameters:
-    values = {name: np.array(weight) for name, weight in transitions.items()}
-    wanted = {}
-    for name, table in tables.items():
-        entries, logs = entries_of(grammar)[name], table.log_weights
-        if name in grammar.lengths:
-            values[name] = entries.place(logs.take(entries.live))
-            if grammar.lengths[name].tail:
-                values[name + TAIL] = np.array(table.slope)
-        else:
-            wanted[name] = logs[tuple(map(slice, score_shape(grammar.tables[name])))]
-            values[name] = entries.place(wanted[name].take(dense_indices(entries, entries.live)))
-    parameters = Parameters("probabilistic", values)
-
-    # The mean of the new entries is seldom what another policy, or a sparse table, gave an N.
-    listed = {}
-    for name, means in expand(grammar, parameters).tables.items():
-        if name in wanted:
-            pairs = canonical_slots(grammar, grammar.tables[name])
-            differs = ~np.isclose(means, wanted[name], rtol=0, atol=1e-11)
-            places = np.argwhere(
-                differs & _has_unknown(means.shape) & _holds_pairs(means.shape, pairs)
-            )
-            labels = map("".join, np.array(list(SCORE_LETTERS))[places])
-            listed[name] = dict(zip(labels, wanted[name][tuple(places.T)].tolist(), strict=True))
-    return parameters._replace(unknown_entries={x: y for x, y in listed.items() if y} or None)

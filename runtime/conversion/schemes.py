@@ -8,7 +8,12 @@ from typing import Any, get_args
 from rnagc.dsl.grammar import BASES
 from rnagc.dsl.report import why_not_generative
 from rnagc.dsl.sizes import least_sizes
-from rnagc.runtime.conversion.errors import ConversionError, NoSumError
+from rnagc.runtime.conversion.errors import (
+    ConversionError,
+    MeanLengthError,
+    NoSumError,
+    NotLocalError,
+)
 from rnagc.runtime.formats.streams import StrPath
 from rnagc.runtime.loading import load
 from rnagc.runtime.model import Model
@@ -75,7 +80,7 @@ def _noted(result: Model, original: Model, note: dict[str, Any]) -> Model:
 
 def _to_probabilities(model: Model, mean_length: float | None, keep_ties: bool) -> Model:
     # SciPy is imported here, as a change of unit needs none.
-    from rnagc.runtime.conversion.local import NotLocalError, normalised_locally
+    from rnagc.runtime.conversion.local import normalised_locally
     from rnagc.runtime.conversion.solver import LONGEST_MEAN, Solver
     from rnagc.runtime.conversion.system import system_of
 
@@ -92,7 +97,16 @@ def _to_probabilities(model: Model, mean_length: float | None, keep_ties: bool) 
     if mean_length is None and model.scheme == "probabilistic":
         solution = solver.solve(scores.normaliser.log_factor)
     if solution is None or solution.mean > LONGEST_MEAN:
-        solution = solver.with_mean(mean_length or DEFAULT_MEAN_LENGTH)
+        try:
+            solution = solver.with_mean(mean_length or DEFAULT_MEAN_LENGTH)
+        except MeanLengthError as error:
+            if mean_length or error.nearest is None:
+                raise
+            # Nobody asked for the default, so take a mean that is well within reach.
+            above = error.nearest > DEFAULT_MEAN_LENGTH
+            solution = solver.with_mean(
+                error.nearest + 1 if above else (error.nearest + _shortest(model)) / 2
+            )
     elif not (obstacle or keep_ties) and abs(solution.log_sums[0]) < 1e-9:
         return model
     note: dict[str, Any] = {"mean_length": round(solution.mean, 4)}
@@ -120,7 +134,7 @@ def _per_sequence(model: Model, mean_length: float | None, reason: str) -> Model
     if mean_length is None and model.parameters.normaliser:
         return model
     mean = mean_length or DEFAULT_MEAN_LENGTH
-    shortest = least_sizes(model.grammar.rules)[model.grammar.start]
+    shortest = _shortest(model)
     if mean <= shortest:
         raise ConversionError(f"the mean length must be above {shortest}, the shortest there is")
     going_on = (mean - shortest) / (mean - shortest + 1)
@@ -128,6 +142,10 @@ def _per_sequence(model: Model, mean_length: float | None, reason: str) -> Model
     normaliser = Normaliser(math.log(going_on / len(BASES)), log_total, per_sequence=True)
     note = {"mean_length": mean, "normalisation": "per sequence", "reason": reason}
     return _normalised(model, normaliser, note)
+
+
+def _shortest(model: Model) -> int:
+    return least_sizes(model.grammar.rules)[model.grammar.start]
 
 
 def _normalised(model: Model, normaliser: Normaliser, note: dict[str, Any]) -> Model:
@@ -143,9 +161,9 @@ def describe(model: Model) -> str | None:
         case {"normalisation": kind, "mean_length": mean, "reason": reason}:
             how = "globally" if kind == "global" else kind
             return f"normalised {how} ({reason}); the mean length is {mean:g}"
-        case {"normalisation": "fit", "error": error}:
+        case {"error": {"sequences": count, "largest": largest, "median": median}}:
             return (
-                f"a fit, not exact: on {error['sequences']} generated sequences, pair probabilities "
-                f"move by up to {error['largest']:.2g} (the median sequence's by {error['median']:.2g})"
+                f"a fit, not exact: on {count} generated sequences, pair probabilities move by "
+                f"up to {largest:.2g} (the median sequence's by {median:.2g})"
             )
     return None

@@ -7,21 +7,21 @@ From below, Newton's method rises to the least solution if there is one (Etessam
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import linalg
 
-from rnagc.runtime.conversion.errors import ConversionError
+from rnagc.runtime.conversion.errors import MeanLengthError
 from rnagc.runtime.conversion.system import System
 from rnagc.runtime.parameters.entries import Floats, Indices, totals
 
 LONGEST_MEAN = 100_000
 _MOST_FACTORISED = 3000
 """States. The factors of a larger matrix fill in, so it is solved by iteration."""
-_RESIDUAL = 1e-13
+_RESIDUAL = 4e-15
 
 
 class Terms(NamedTuple):
@@ -80,7 +80,10 @@ class Solver:
         factor, stride = -math.log(4) - 0.5, 0.5
         for _ in range(100):
             found = self.solve(factor, below)
-            if found and abs(found.mean / mean - 1) < 1e-11 * max(mean, 100):
+            # Close to divergence, the last digits of the factor already move the mean.
+            if found and abs(found.mean - mean) < min(
+                1e-9 * mean + 1e-13 * found.variance, 1e-3 * mean
+            ):
                 return found
             if found and found.mean < mean:
                 low, below = factor, found
@@ -95,10 +98,7 @@ class Solver:
             if not low < factor < high:
                 break
         nearest = below or found
-        raise ConversionError(
-            f"no factor per residue gives this model a mean length of {mean:g}"
-            + (f"; the nearest is {nearest.mean:.6g}" if nearest else "")
-        )
+        raise MeanLengthError(mean, nearest.mean if nearest else None)
 
     @np.errstate(over="ignore", invalid="ignore", divide="ignore")
     def solve(self, log_factor: float, below: Solution | None = None) -> Solution | None:
@@ -123,22 +123,13 @@ class Solver:
         weights += terms.log_weights
 
         sums = np.append(below.log_sums, 0.0) if below else self._lower_bound(weights)
-        for _ in range(100):
-            shares = np.exp(weights + sums[terms.calls].sum(axis=0) - sums[terms.heads])
-            excess = self._by_head(shares) - 1
-            if not np.isfinite(excess).all() or not (solve := self._inverse(shares)):
-                return None
-            if abs(excess).max() < _RESIDUAL * (1 + abs(sums).max()):
-                break
-            # A step of plain iteration after each of Newton's brings far too low states up at once.
-            sums[:-1] += np.log1p(np.maximum(solve(excess, False), excess))
-            self._iterate(weights, sums)
-        else:
+        if (settled := self._settle(weights, sums)) is None:
             return None
-
-        shares /= (1 + excess)[terms.heads]
-        uses = solve(np.eye(1, system.size)[0], True).clip(0)[terms.heads] * shares
-        means = np.append(solve(self._by_head(shares * sizes), False), 0.0)
+        shares, linear = settled
+        uses = (
+            linear.solve(np.eye(1, system.size)[0], transposed=True).clip(0)[terms.heads] * shares
+        )
+        means = np.append(linear.solve(self._by_head(shares * sizes)), 0.0)
         surprises = sizes + means[terms.calls].sum(axis=0) - means[terms.heads]
         variance = float(uses @ (surprises**2 + spreads))
         by_block = tuple(map(tuple, lengths))
@@ -146,6 +137,28 @@ class Solver:
         return Solution(
             system, terms, log_factor, sums[:-1], shares, by_block, uses, mean, variance
         )
+
+    def _settle(self, weights: Floats, sums: Floats) -> tuple[Floats, _Linear] | None:
+        """Raise `sums` to the least solution. Gives each term's share of its head's sum."""
+        terms = self._terms
+        for attempt in range(100):
+            shares = np.exp(weights + sums[terms.calls].sum(axis=0) - sums[terms.heads])
+            excess = self._by_head(shares) - 1
+            # Plain iteration quickly lifts sums that are far too low, and keeps the matrix tame.
+            if not excess.max() < 1 and attempt < 10:
+                self._iterate(weights, sums)
+                continue
+            if not np.isfinite(excess).all():
+                return None
+            entries = totals(self._cells, shares[self._callers], len(self._pattern[0]))
+            linear = _Linear(sparse.csr_array((entries, *self._pattern), (len(excess),) * 2))
+            if not linear.fades():
+                return None
+            if abs(excess).max() < _RESIDUAL * (1 + abs(sums).max()):
+                return shares / (1 + excess)[terms.heads], linear
+            sums[:-1] += np.log1p(linear.solve(excess).clip(-0.5))
+            self._iterate(weights, sums)
+        return None
 
     def _by_head(self, amounts: Floats) -> Floats:
         return totals(self._terms.heads, amounts, self._system.size)
@@ -164,21 +177,37 @@ class Solver:
             self._iterate(weights, sums)
         return sums
 
-    def _inverse(self, shares: Floats) -> Callable[[Floats, bool], Floats] | None:
-        """Solves with one less the Jacobian, or its transpose. None if its powers do not fade."""
-        size = self._system.size
-        entries = totals(self._cells, shares[self._callers], len(self._pattern[0]))
-        matrix = sparse.eye_array(size) - sparse.csr_array((entries, *self._pattern), (size, size))
-        try:
-            factors = linalg.splu(matrix.tocsc()) if size <= _MOST_FACTORISED else None
-        except RuntimeError:  # exactly singular
-            return None
 
-        def solve(right: Floats, transposed: bool) -> Floats:
-            if factors:
-                return np.asarray(factors.solve(right, "T" if transposed else "N"))
-            operator = matrix.T if transposed else matrix
-            return np.asarray(linalg.gmres(operator, right, rtol=1e-10, restart=300, maxiter=3)[0])
+class _Linear:
+    """Equations whose matrix is one less a Jacobian."""
 
-        # The expected number of nodes under each state is positive only short of divergence.
-        return solve if (solve(np.ones(size), False) > 0.5).all() else None
+    def __init__(self, jacobian: sparse.csr_array) -> None:
+        self._size = jacobian.shape[0]
+        self._matrix = sparse.eye_array(self._size, format="csr") - jacobian
+
+    @cached_property
+    def _factors(self) -> linalg.SuperLU[np.float64]:
+        return linalg.splu(self._matrix.tocsc())
+
+    def solve(self, right: Floats, transposed: bool = False, tolerance: float = 1e-10) -> Floats:
+        if self._size <= _MOST_FACTORISED:
+            try:
+                trans = "T" if transposed else "N"  # an argument that SciPy's stubs lack
+                return np.asarray(self._factors.solve(right, trans))  # type: ignore[call-overload]
+            except RuntimeError:  # exactly singular
+                return np.full(self._size, np.nan)
+        matrix, found = self._matrix.T if transposed else self._matrix, np.zeros(self._size)
+        for restart in (30, 60, 120, 240):
+            # Near divergence the answer is large, and its rounding bounds the residual.
+            floor = 1e-14 * float(np.linalg.norm(found))
+            found, failed = linalg.gmres(
+                matrix, right, found, rtol=tolerance, atol=floor, restart=restart, maxiter=1
+            )
+            if not failed:
+                break
+        return found
+
+    def fades(self) -> bool:
+        """Whether the Jacobian's powers do: only then is the expected size of a tree positive."""
+        sizes = self.solve(np.ones(self._size), tolerance=0.5 / math.sqrt(self._size))
+        return bool((sizes > 0).all() and (self._matrix @ sizes > 0).all())

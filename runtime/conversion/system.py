@@ -27,7 +27,7 @@ from rnagc.runtime.parameters.entries import LETTERS, PAIRS, Floats, Indices, Ma
 from rnagc.runtime.parameters.scores import Scores
 from rnagc.runtime.parameters.unknown import N
 
-MOST_TERMS = 5_000_000
+MOST_TERMS = 2_000_000
 MOST_ENTRIES = 50_000_000
 """Terms times the choices of the residues that only their own factors read."""
 END = N + 1

@@ -72,7 +72,7 @@ class Distribution(ABC):
         min_length: int = 0,
         max_length: int | None = None,
     ) -> Iterator[Record]:
-        """Records, drawn in batches as they are asked for. The same arguments give the same ones."""
+        """Records, drawn in batches as they are asked for. A seed makes them repeatable."""
         lengths = range(min_length, 1 << 62 if max_length is None else max_length + 1)
         if count < 0 or (seed or 0) < 0:
             raise EmissionError("the count and the seed cannot be negative")
@@ -114,7 +114,7 @@ class Derivations(Distribution):
     def _draws(self, rng: np.random.Generator, count: int, lengths: range) -> Drawn:
         most = 1 + int(_BATCH / (self._solution.uses.sum() + self.expected_length))
         while True:
-            for drawn in self._sampler.draw(rng, count := min(count, most)):
+            for drawn in self._sampler.draw(rng, count := min(count, most), lengths[-1]):
                 yield drawn if len(drawn[0]) in lengths else None
             count *= 2
 

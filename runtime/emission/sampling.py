@@ -32,7 +32,7 @@ class _Choices:
     def draw(self, rng: np.random.Generator, owners: Indices) -> Indices:
         low, high = self._tops[owners], self._tops[owners + 1]
         places = self._bounds.searchsorted(low + (high - low) * rng.random(len(owners)), "right")
-        return self._options[np.minimum(places, self._lasts[owners])]
+        return np.asarray(self._options[np.minimum(places, self._lasts[owners])])
 
 
 def _rows(log_weights: Floats) -> _Choices:
@@ -45,13 +45,15 @@ class Sampler:
     def __init__(self, solution: Solution) -> None:
         self._solution = solution
         self._terms = _Choices(solution.probabilities, solution.terms.heads)
+        residues = np.array([len(block.form.residues) for block in solution.system.blocks])
+        self._residues = residues[solution.terms.blocks]
         self._columns = [_rows(block.log_weights) for block in solution.system.blocks]
         self._lengths = [[_Choices(shares) for shares in groups] for groups in solution.lengths]
 
-    def draw(self, rng: np.random.Generator, count: int) -> list[tuple[str, str]]:
-        """Sequences with their structures."""
+    def draw(self, rng: np.random.Generator, count: int, longest: int) -> list[tuple[str, str]]:
+        """Sequences with their structures. Those longer than `longest` may be unfinished."""
         system, terms = self._solution.system, self._solution.terms
-        chosen, children, generations = self._trees(rng, count)
+        chosen, children, generations = self._trees(rng, count, longest)
         numbers = terms.blocks[chosen]
         by_block = np.argsort(numbers, kind="stable")
         members = np.split(by_block, np.bincount(numbers, minlength=len(system.blocks)).cumsum())
@@ -67,7 +69,7 @@ class Sampler:
         _check(int(stops[-1]))
 
         starts = np.zeros_like(sizes)
-        places = []  # where each piece starts within its node
+        places: list[dict[str, Indices]] = []  # where each piece starts within its node
         for block, nodes, lengths in zip(system.blocks, members, runs, strict=False):
             place, calls = np.zeros_like(nodes), iter(children[:, nodes])
             places.append(own := {})
@@ -104,24 +106,32 @@ class Sampler:
         letters, brackets = spelt(codes), marks.tobytes().decode()
         return [(letters[i:j], brackets[i:j]) for i, j in itertools.pairwise([0, *stops.tolist()])]
 
-    def _trees(self, rng: np.random.Generator, count: int) -> tuple[Indices, Indices, list[slice]]:
+    def _trees(
+        self, rng: np.random.Generator, count: int, longest: int
+    ) -> tuple[Indices, Indices, list[slice]]:
         """Each node's term and children (-1 for none), and the nodes of each generation."""
         calls, nothing = self._solution.terms.calls, self._solution.system.size
         chosen, children, generations = [], [], []
         states, made = np.zeros(count, np.intp), 0
+        roots, residues = np.arange(count), np.zeros(count, np.intp)
         while len(states):
             generations.append(slice(made, made := made + len(states)))
             _check(made)
             chosen.append(self._terms.draw(rng, states))
             called = calls[:, chosen[-1]]
             present = called < nothing
+            if longest < MOST_NODES:
+                np.add.at(residues, roots, self._residues[chosen[-1]])
+                present &= residues[roots] <= longest
+                roots = roots[present.nonzero()[1]]
             states = called[present]
             children.append(np.full(called.shape, -1))
             children[-1][present] = np.arange(made, made + len(states))
         return np.concatenate(chosen), np.hstack(children), generations
 
     def _runs(self, rng: np.random.Generator, number: int, count: int) -> dict[str, Indices]:
-        groups, lengths = self._solution.system.blocks[number].lengths, {}
+        groups = self._solution.system.blocks[number].lengths
+        lengths: dict[str, Indices] = {}
         for group, choices in zip(groups, self._lengths[number], strict=True):
             points = group.points[:, choices.draw(rng, np.zeros(count, np.intp))]
             lengths |= {run.name: row for run, row in zip(group.runs, points, strict=True)}
