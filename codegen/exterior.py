@@ -9,16 +9,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-from rnagc.codegen.recurrence import Gap, Node, Recurrences, Ref, Term, reachable
-
-WIDEST_MARGIN = 128
-
-
-class _Extent(NamedTuple):
-    """The most that a node covers outside pairs."""
-
-    helices: int
-    residues: int
+from rnagc.codegen.extents import Extent, is_enclosed, narrow_nodes
+from rnagc.codegen.recurrence import Node, Recurrences, Ref, Term, reachable
 
 
 class _Use(NamedTuple):
@@ -27,13 +19,11 @@ class _Use(NamedTuple):
     last_column: bool
 
 
-def separate_exterior(recurrences: Recurrences) -> tuple[Recurrences, int]:
-    """The new recurrences, and by how much a node in the band can be longer than a pair's span."""
-    extents = _extents(recurrences)
-    narrow = {node for node, extent in enumerate(extents) if _is_narrow(extent)}
-    margin = max((extents[node].residues for node in narrow), default=0)
+def separate_exterior(recurrences: Recurrences) -> tuple[Recurrences, Extent]:
+    """The new recurrences, and the most that the exterior loop needs of a node in the band."""
+    narrow = narrow_nodes(recurrences)
     if 0 in narrow:
-        return recurrences, margin
+        return recurrences, narrow[0]
 
     def uses(use: _Use, term: Term) -> dict[int, _Use]:
         return {
@@ -43,7 +33,7 @@ def separate_exterior(recurrences: Recurrences) -> tuple[Recurrences, int]:
                 use.last_column and term.stop(part) == term.end,
             )
             for part, node in term.refs.items()
-            if node not in narrow and not _enclosed(term, part)
+            if node not in narrow and not is_enclosed(term, part)
         }
 
     found = [_Use(0, True, True)]
@@ -73,36 +63,12 @@ def separate_exterior(recurrences: Recurrences) -> tuple[Recurrences, int]:
         return Node(node.name, terms, True, use.first_row, use.last_column)
 
     originals = (replace(n, terms=tuple(redirect(t, {}) for t in n.terms)) for n in recurrences)
-    return reachable([*(copy(found[k]) for k in order), *originals]), margin
-
-
-def _enclosed(term: Term, part: int) -> bool:
-    return any(p.spots[0].anchor <= part < p.spots[1].anchor for p in term.pairings)
-
-
-def _is_narrow(extent: _Extent) -> bool:
-    return extent.helices <= 1 and extent.residues <= WIDEST_MARGIN
-
-
-def _extents(recurrences: Recurrences) -> list[_Extent]:
-    """A fixed point that saturates as soon as a node is too wide for the band."""
-    extents = [_Extent(0, 0)] * len(recurrences)
-
-    def extent(term: Term) -> _Extent:
-        pairs = [pairing.spots for pairing in term.pairings]
-        outer = [p for p in pairs if not any(q[0] < p[0] and p[1] < q[1] for q in pairs)]
-        helices = len(outer)
-        residues = sum(term.widths) - sum(right.offset - left.offset + 1 for left, right in outer)
-        for index, part in enumerate(term.parts):
-            if not _enclosed(term, index):
-                more = _Extent(0, part.most) if isinstance(part, Gap) else extents[part.node]
-                helices, residues = helices + more.helices, residues + more.residues
-        return _Extent(min(helices, 2), min(residues, WIDEST_MARGIN + 1))
-
-    while True:
-        before = list(extents)
-        for index in reversed(range(len(recurrences))):
-            helices, residues = zip(*map(extent, recurrences[index].terms), strict=True)
-            extents[index] = _Extent(max(helices), max(residues))
-        if extents == before:
-            return extents
+    extents = [
+        narrow[node]
+        for use in found
+        for term in recurrences[use.node].terms
+        for part, node in term.refs.items()
+        if node in narrow and not is_enclosed(term, part)
+    ]
+    widest = Extent(*map(max, zip(Extent(1, 0), *extents, strict=True)))
+    return reachable([*(copy(found[k]) for k in order), *originals]), widest

@@ -2,6 +2,7 @@
 
 lower              rules              -> a node per nonterminal
 mark_stacks        nodes              -> with stacked pairs told apart, if evidence needs that
+to_suffixes        nodes              -> with an exterior loop that recurses to the right
 factorise          nodes              -> sums without loops, and cores with nothing but loops
 separate_exterior  nodes              -> with copies pinned to the ends of the sequence
 schedule           nodes              -> the shape of each, and their order within a row
@@ -15,6 +16,7 @@ import re
 from typing import NamedTuple
 
 from rnagc.codegen.catalogue import Catalogue
+from rnagc.codegen.extents import Extent
 from rnagc.codegen.exterior import separate_exterior
 from rnagc.codegen.factorise import factorise
 from rnagc.codegen.layout import Layout
@@ -22,6 +24,7 @@ from rnagc.codegen.lower import lower
 from rnagc.codegen.schedule import Schedule, Shape, schedule
 from rnagc.codegen.stacking import mark_stacks
 from rnagc.codegen.storage import Storage, plan_storage
+from rnagc.codegen.suffixes import to_suffixes
 from rnagc.dsl.grammar import Grammar
 
 
@@ -30,7 +33,8 @@ class Program(NamedTuple):
     schedule: Schedule
     storage: tuple[Storage, ...]
     catalogue: Catalogue
-    span_margin: int
+    band: Extent
+    """What a node in the band must cover: so many of the longest pairs, and so many residues."""
 
     def name(self, node: int) -> str:
         """The node's C identifier, which no name in a grammar can make collide with another."""
@@ -68,6 +72,6 @@ class Program(NamedTuple):
 def plan(grammar: Grammar, stacks: bool = False) -> Program:
     """Only a program with `stacks` reads the evidence on stacked pairs."""
     nodes = mark_stacks(lower(grammar)) if stacks else lower(grammar)
-    nodes, span_margin = separate_exterior(factorise(nodes))
+    nodes, band = separate_exterior(factorise(to_suffixes(nodes)))
     steps = schedule(nodes)
-    return Program(grammar, steps, plan_storage(steps), Catalogue(grammar, nodes), span_margin)
+    return Program(grammar, steps, plan_storage(steps), Catalogue(grammar, nodes), band)

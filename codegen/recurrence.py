@@ -199,10 +199,10 @@ def moved(
     return tuple(map(move, factors))
 
 
-def reachable(nodes: Iterable[Node]) -> Recurrences:
-    """Drop the nodes that the answer does not need, and number the rest."""
+def reachable(nodes: Iterable[Node], root: int = 0) -> Recurrences:
+    """Drop the nodes that `root` does not need, and number the rest from it."""
     old = list(nodes)
-    order, number = [0], {0: 0}
+    order, number = [root], {root: 0}
     for index in order:
         for term in old[index].terms:
             for child in term.refs.values():

@@ -90,7 +90,8 @@ def _constants(program: Program) -> dict[str, int]:
         "SPLIT_COUNT": len(program.splits),
         "LONGEST_GAP": max(gaps, default=0),
         "PAIR_DEPTH": ring_depth(openings),
-        "SPAN_MARGIN": program.span_margin,
+        "SPAN_HELICES": max(1, program.band.helices),
+        "SPAN_MARGIN": program.band.residues,
         # Half of it bounds where a side of a site stands, and half how far its residues reach.
         "REACH": max(4 * farthest + 2 * widest + 2, underrun),
     }

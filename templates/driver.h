@@ -27,7 +27,7 @@ int rnagc_run(rnagc_job *job) {
   Context context = {
       .job = job,
       .n = job->length,
-      .span = MIN(job->length, job->max_span + SPAN_MARGIN),
+      .span = MIN(job->length, SPAN_HELICES * job->max_span + SPAN_MARGIN),
       /* An odd number of cache lines, so that the rows of a ring do not fight over cache sets. */
       .stride = (job->length + 2 * MARGIN + 31) / 32 * 32 + 16,
       .keep = rows_to_keep(job),
