@@ -7,17 +7,36 @@ from collections.abc import Iterable
 from rnagc.codegen.operands import Loops, Operand
 from rnagc.codegen.program import Program
 from rnagc.codegen.recurrence import Term
-from rnagc.codegen.syntax import Lines, block
+from rnagc.codegen.syntax import Lines, block, product
 
 
 def value(program: Program, node: int) -> Lines:
     """Add each option of the cell [i, j) to `total`, after the fill."""
 
+    chain, name = program.storage[node].chain, program.name(node)
+    carried = ["carry"] if chain else []
+
     def term(loops: Loops) -> Lines:
         notes = [f"note_derived(c, {o.pair[0]});" for o in loops.operands if o.pair]
-        return loops.nest("j", _recalled(loops), lambda w: [f"total = add(total, {w});", *notes])
+        return loops.nest(
+            "j",
+            _recalled(loops),
+            lambda w: [f"total = add(total, {product([*carried, w])});", *notes],
+        )
 
-    return [line for loops in _terms(program, node) for line in term(loops)]
+    lines = [line for loops in _terms(program, node) if loops.term != chain for line in term(loops)]
+    if not chain:
+        return lines
+    link = Loops(program, node, chain)
+    lines += [
+        f"/* {link.comment} */",
+        f"if (j - i < {link.shortest}) break;",
+        f"carry = {product(['carry', *(o.value for o in link.operands if not o.cell)])};",
+        "i++;" if chain.widths[0] else "j--;",
+        "if (carry == ZERO) break;",
+        f"if (is_at_hand(c, {name}, i)) return add(total, MUL(carry, recall(c, {name}, i, j)));",
+    ]
+    return block("for (T carry = ONE;;)", lines)
 
 
 def options(program: Program, node: int) -> Lines:
@@ -72,13 +91,13 @@ def counted(operands: Iterable[Operand], times: str, condition: str | None) -> L
 
 
 def _terms(program: Program, node: int) -> list[Loops]:
-    """Terms that lead into loops come last, since an earlier one often settles the matter."""
-    plan = program.schedule
+    """The cheapest first, since an early term often settles the matter."""
 
-    def loop_count(term: Term) -> int:
-        return sum(len(plan.nodes[child].terms[0].parts) for child in term.refs.values())
+    def cost(term: Term) -> int:
+        return sum(program.storage[child].cost for child in term.refs.values())
 
-    return [Loops(program, node, term) for term in sorted(plan.nodes[node].terms, key=loop_count)]
+    terms = sorted(program.schedule.nodes[node].terms, key=cost)
+    return [Loops(program, node, term) for term in terms]
 
 
 def _recalled(loops: Loops) -> list[Operand]:

@@ -100,7 +100,9 @@ def _constants(program: Program) -> dict[str, int]:
 def _node(program: Program, index: int) -> dict[str, object]:
     node, storage = program.schedule.nodes[index], program.storage[index]
     flags = {
-        "KEEP_TRACE": storage.traced,
+        "KEEP_TRACE": storage.traced and not storage.chain,
+        "KEEP_CHAINS": storage.chain,
+        "CHECKPOINTED": storage.chain and storage.chain.widths[0],
         "KEEP_PAIRS": storage.differentiated,
         "KEEP_SAMPLES": program.schedule.shapes[index] != "sum",
         "KEEP_COUNTS": True,

@@ -27,7 +27,7 @@ from rnagc.dsl.arithmetic import Operation
 
 
 def mark_stacks(recurrences: Recurrences) -> Recurrences:
-    """Node `len(recurrences) + k` is node k where it fills a pair, and stacks if it is one itself."""
+    """Node `len(recurrences) + k` is node k where it fills a pair: if it is a pair, it stacks."""
     marker = _Marker(recurrences)
     plain = [
         replace(node, terms=tuple(case for term in node.terms for case in marker.in_pairs(term)))
@@ -113,7 +113,7 @@ class _Marker:
 
 
 def _first_filled(term: Term, parts: list[int], otherwise: Term) -> Iterator[Term]:
-    """A case of `term` for each part that can be the first not to be empty, and then `otherwise`."""
+    """A case of `term` for each part that can be the first not to be empty; then `otherwise`."""
     for part in parts:
         yield _filled(term, part)
         term, otherwise = _empty(term, part), _empty(otherwise, part)

@@ -11,7 +11,8 @@ DEAREST_IN_LOOP = 8
 DEAREST = 20_000
 """A traceback recomputes a cell that was not kept, unless that would read more cells than this."""
 LOOP_STEPS = 100
-"""Stands in for the length of a split's loop when costs are compared."""
+CHAIN_STEPS = 16
+"""These stand in for the lengths of a split's loop and of a chain when costs are compared."""
 
 
 class Storage(NamedTuple):
@@ -25,6 +26,11 @@ class Storage(NamedTuple):
     """A tiled routine reads it, so a whole tile may start further left still."""
     traced: bool
     """Kept whole for tracebacks."""
+    chain: Term | None
+    """If set, the term by which the node calls itself. A single traceback follows that term instead
+    of keeping the node whole."""
+    cost: int
+    """About how many cells a traceback reads to find the value of one."""
     differentiated: bool
     """Kept whole for pair probabilities."""
     has_pairs: bool
@@ -61,7 +67,7 @@ def plan_storage(plan: Schedule) -> tuple[Storage, ...]:
                     elif part == max(term.refs):
                         tiled.update([child, index] if shape == "band" else [child])
     depths = [ring_depth(reads) for reads in distances]
-    traced = _traced(plan, {0} | {k for k in range(count) if not depths[k]})
+    traced, chains, cost = _traced(plan, {0} | {k for k in range(count) if not depths[k]})
     reads = _reads(plan)
     pairing = {k for k, node in enumerate(plan.nodes) if any(t.pairings for t in node.terms)}
     return tuple(
@@ -71,6 +77,8 @@ def plan_storage(plan: Schedule) -> tuple[Storage, ...]:
             underrun[k],
             k in tiled,
             k in traced,
+            chains.get(k),
+            cost[k],
             k in differentiated,
             bool(pairing & (descendants(reads, k) | {k})),
         )
@@ -82,10 +90,11 @@ def _reads(plan: Schedule) -> dict[int, set[int]]:
     return {k: {c for t in n.terms for c in t.refs.values()} for k, n in enumerate(plan.nodes)}
 
 
-def _traced(plan: Schedule, whole: set[int]) -> set[int]:
-    """Enough nodes that any other can be recomputed from them cheaply."""
+def _traced(plan: Schedule, whole: set[int]) -> tuple[set[int], dict[int, Term], dict[int, int]]:
+    """Enough nodes to recompute any other cheaply, the chains among them, and each node's cost."""
     reads = _reads(plan)
-    kept = whole | {c for n in plan.nodes for t in n.terms if t.pairings for c in t.refs.values()}
+    enclosed = {c for n in plan.nodes for t in n.terms if t.pairings for c in t.refs.values()}
+    kept = whole | enclosed
     while True:
         rest = {k: children - kept for k, children in reads.items() if k not in kept}
         groups = components(rest)
@@ -104,7 +113,29 @@ def _traced(plan: Schedule, whole: set[int]) -> set[int]:
         if cost[node] > (DEAREST_IN_LOOP if node in looped else DEAREST):
             kept.add(node)
             cost[node] = 1
-    return kept
+
+    # What each node reads when it is recomputed: down to the nodes that are kept.
+    unkept = {k: set() if k in kept else children for k, children in reads.items()}
+    below = {k: reads[k].union(*(descendants(unkept, c) for c in reads[k])) for k in reads}
+    chains = {}
+    for node in kept - whole - enclosed:
+        own = [term for term in plan.nodes[node].terms if node in term.refs.values()]
+        others = reads[node] - {node}
+        if (
+            len(own) != 1
+            or plan.nodes[node].exterior
+            or any(node in descendants(unkept, c) for c in others)
+        ):
+            continue
+        # A chain down the rows soon meets a checkpoint, but one along a row is followed to its end.
+        cheap = sum(cost[child] for child in others) <= DEAREST_IN_LOOP
+        if own[0].widths == (1, 0) or (own[0].widths == (0, 1) and cheap):
+            chains[node] = own[0]
+    loops = {k for k, shape in enumerate(plan.shapes) if shape != "sum"} | set(chains)
+    in_loops = {child for k in loops for child in below[k] - {k}}
+    chains = {node: term for node, term in chains.items() if node not in in_loops}
+    walks = {node: CHAIN_STEPS * sum(cost[child] for child in reads[node]) for node in chains}
+    return kept, chains, cost | walks
 
 
 def _steps(term: Term) -> int:

@@ -42,6 +42,7 @@ def flags(variant: Variant) -> list[str]:
         "-ffp-contract=fast",
         "-fno-math-errno",
         "-fPIC",
+        "-pthread",
         "-shared",
         native,
         f"-DRNAGC_{variant.upper()}",

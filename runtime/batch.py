@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
 from rnagc.dsl.errors import Error
-from rnagc.runtime.engine.jobs import watching
+from rnagc.runtime.engine.jobs import sharing, watching
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -62,7 +62,9 @@ def ordered_map(
     chunks = _chunks(items, length, _CHUNK_CELLS)
     first = list(islice(chunks, 2))
     if len(first) < 2:
-        yield from map(function, chain.from_iterable(first))
+        with sharing(count):  # too little to divide, unless it is one long sequence
+            results = list(map(function, chain.from_iterable(first)))
+        yield from results
         return
 
     from concurrent.futures import CancelledError, Future, ThreadPoolExecutor

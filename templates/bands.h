@@ -62,16 +62,35 @@ INLINE void band_forward(Context *c, int index, int i, Range row) {
   if (band->largest >= 0) diagonals_forward(c, index, i, row);
 }
 
+/* With a left run alone, the child's nearest row now has all of its readers, and reads theirs. */
+ROUTINE void left_run_backward(Context *c, int index, int i, Range row) {
+  const BandSpec *spec = &BANDS[index];
+  const Band *band = &c->bands[index];
+  const int rows = spec->left.most + 1, below = i + spec->left.least, newest = i % rows;
+  keep_adjoints(c, band->history + (size_t)newest * c->stride, spec->node, i, row, rows);
+  int count = 0;
+  for (; count < band->tap_count && band->tapped[count].first <= below; count++) {
+    const int l = band->tapped[count].first, slot = newest + spec->left.least - l;
+    const T *from = band->history + (size_t)(slot < 0 ? slot + rows : slot) * c->stride;
+    band->taps[count] = (Tap){from, NULL, tap_weight(c, index, below - l, l, 0), 0};
+  }
+  apply_taps(adjoints(c, spec->child, below), 1, band->taps, count, row);
+}
+
 INLINE void band_backward(Context *c, int index, int i, Range row) {
   const BandSpec *spec = &BANDS[index];
   const Band *band = &c->bands[index];
+  if (has_history(spec) && !c->counting) {
+    left_run_backward(c, index, i, row);
+    return;
+  }
   const int least = i + NODES[spec->child].least, lo = floor_lanes(row.first), hi = past_lanes(row.last);
   /* A copy with wide margins of zeros, so that a shifted tile can read past both ends. */
   T *from = c->padded;
   fill(from, lo - floor_lanes(spec->right.most) - TILE_CELLS, lo - 1, ZERO);
   memcpy(from + lo, adjoints(c, spec->node, i) + lo, (size_t)(hi - lo) * sizeof(T));
   fill(from, hi, hi + spec->right.most + TILE_CELLS - 1, ZERO);
-  if (band->is_grid || c->counting || !spec->right.most) {
+  if (band->is_grid || c->counting) {
     grid_backward(c, index, i, from, row);
     return;
   }

@@ -47,6 +47,7 @@ typedef struct {
   int tap_count;
   Range *tapped; /* (left length, right length), by their sum */
   Tap *taps;
+  T *history; /* the adjoints of the last few rows */
 
   int largest; /* size on the diagonals; -1 if they are not used */
   T *by_size, *by_difference, *diagonals;
@@ -65,6 +66,7 @@ typedef struct {
 } Split;
 
 typedef struct Memo Memo;
+typedef struct Team Team;
 
 typedef struct {
   rnagc_job *job;
@@ -92,6 +94,7 @@ typedef struct {
   int *listed;
   size_t pair_capacity;
   Memo *memo;
+  Team *team;
 } Context;
 
 static const NodeSpec PAIRS = {PAIR_DEPTH, 0, LANES, 0};
@@ -109,6 +112,10 @@ INLINE Range extent_of(const NodeSpec *spec, Range row) {
 
 INLINE int row_count(const Context *c, const NodeSpec *spec) {
   return spec->flags & FIRST_ROW ? 1 : c->n + 1;
+}
+
+INLINE int is_checkpoint(const Context *c, const NodeSpec *spec, int i) {
+  return spec->flags & CHECKPOINTED && c->keep & KEEP_TRACE && i % CHECKPOINT == 0;
 }
 
 INLINE T *cells(const Context *c, int node, int i) { return c->inside[node].row[i]; }
@@ -144,6 +151,10 @@ INLINE void set_rows(const Context *c, T *first, int rows, T value) {
 /* A band that is pinned to an end lacks the neighbouring cells that diagonals are made from. */
 INLINE int has_diagonals(const BandSpec *spec) {
   return spec->left.most && spec->right.most && !(NODES[spec->node].flags & (FIRST_ROW | LAST_COLUMN));
+}
+
+INLINE int has_history(const BandSpec *spec) {
+  return !spec->right.most && !(NODES[spec->node].flags & FIRST_ROW);
 }
 
 /* Make room for one more item in an array on the heap. Returns 0 if there is no memory. */

@@ -10,7 +10,8 @@
 
 static int rows_to_keep(const rnagc_job *job) {
   if (job->task == RNAGC_OUTSIDE) return KEEP_PAIRS | (job->weight_counts ? KEEP_COUNTS : 0);
-  return KEEP_TRACE | (job->task == RNAGC_SAMPLE ? KEEP_SAMPLES : 0);
+  if (job->task == RNAGC_BEST && job->wanted == 1) return KEEP_TRACE;
+  return TRACED | (job->task == RNAGC_SAMPLE ? KEEP_SAMPLES : 0);
 }
 
 static void count_runs(Context *c) {
@@ -52,7 +53,10 @@ int rnagc_run(rnagc_job *job) {
 #if PARSING
   const int status = parse(&context);
 #else
+  Team team;
+  start_team(&context, &team);
   const int status = run_passes(&context);
+  stop_team(&context);
 #endif
   if (status == RNAGC_DONE && context.counting) count_runs(&context);
   fesetenv(&environment);

@@ -85,7 +85,7 @@ ROUTINE T recall(Context *c, int node, int i, int j) {
 
 /* No pair may leave a cell. */
 INLINE int can_derive(const Context *c, int i, int j) { return c->memo->loops[i] == c->memo->loops[j]; }
-INLINE int is_kept(const Context *c, int node) { return (void)c, NODES[node].flags & KEEP_TRACE; }
+INLINE int is_kept(const Context *c, int node) { return (void)c, NODES[node].flags & TRACED; }
 INLINE void note_derived(Context *c, int left) { c->memo->states[left] |= DERIVED; }
 
 INLINE T try_pair(Context *c, int left, int right) {
@@ -105,6 +105,10 @@ INLINE void note_derived(Context *c, int left) { (void)c, (void)left; }
 INLINE T try_pair(Context *c, int left, int right) { return pair_weight(c, left, right); }
 
 #endif
+
+INLINE int is_at_hand(const Context *c, int node, int i) {
+  return is_kept(c, node) || is_checkpoint(c, &NODES[node], i);
+}
 
 /* The value of a cell after the fill. One that was not kept is worked out again by `value`. */
 #define CELL(value, node, i, j)                                                                    \

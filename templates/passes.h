@@ -42,7 +42,7 @@ static int has_overflowed(void) { return fetestexcept(FE_OVERFLOW | FE_INVALID);
 static int may_have_lost_weight(const Context *c) {
   if (!fetestexcept(FE_UNDERFLOW)) return 0;
   for (int node = 0; node < NODE_COUNT; node++) {
-    if (~NODES[node].flags & (HAS_PAIRS | KEEP_TRACE)) continue;
+    if (!(NODES[node].flags & HAS_PAIRS && NODES[node].flags & TRACED)) continue;
     for (int i = 0; i < row_count(c, &NODES[node]); i++) {
       const Range row = range_of(c, &NODES[node], i);
       const T *values = cells(c, node, i);

@@ -49,6 +49,7 @@ typedef struct {
   int32_t listed_pairs_only;
 
   const int32_t *partners; /* -1 for an unpaired residue */
+  int32_t threads;         /* how many may share the work of a long sequence */
   int64_t wanted;
   double band;
   uint64_t seed;

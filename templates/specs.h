@@ -8,14 +8,18 @@ enum { UNKNOWN = 4, OFF_THE_END = 5, MOST_RESIDUES = 16 };
 /* A node's properties. The KEEP flags say which jobs need all of its rows. */
 enum {
   KEEP_TRACE = 1,
-  KEEP_PAIRS = 2,
-  KEEP_SAMPLES = 4,
-  KEEP_COUNTS = 8,
-  EXTERIOR = 16,    /* outside all pairs: not limited to the band */
-  FIRST_ROW = 32,   /* only spans that start the sequence */
-  LAST_COLUMN = 64, /* only spans that end it */
-  HAS_PAIRS = 128
+  KEEP_CHAINS = 2, /* more than one traceback */
+  KEEP_PAIRS = 4,
+  KEEP_SAMPLES = 8,
+  KEEP_COUNTS = 16,
+  CHECKPOINTED = 32, /* of the rest, every CHECKPOINT-th row is kept */
+  EXTERIOR = 64,     /* outside all pairs: not limited to the band */
+  FIRST_ROW = 128,   /* only spans that start the sequence */
+  LAST_COLUMN = 256, /* only spans that end it */
+  HAS_PAIRS = 512
 };
+
+enum { CHECKPOINT = 16, TRACED = KEEP_TRACE | KEEP_CHAINS };
 
 typedef struct {
   int depth; /* rows read at one time; 0 for all */

@@ -56,13 +56,39 @@ ROUTINE void add_splits(Context *c, Operands of, int i, const T *bars, Range spl
   }
 }
 
+/* One row of a split, for threads to share. */
+typedef struct {
+  Operands of;
+  int i, near;
+  Range row;
+  const T *history;
+} SplitRow;
+
+/* Where part k of n starts, if the work grows evenly from the end `from` of a range to the end `to`. */
+INLINE int part_start(int from, int to, int k, int n) { return from + (int)((to - from) * sqrt((double)k / n)); }
+
+/* Threads take whole vectors of the columns. */
+HELPER void share_forward(Context *c, const void *work, int part, int parts) {
+  const SplitRow *split = work;
+  const Range row = split->row;
+  const int start = floor_lanes(part_start(row.first, row.last, part, parts));
+  const int stop = part + 1 < parts ? floor_lanes(part_start(row.first, row.last, part + 1, parts)) : row.last + 1;
+  const Range splits = range_of(c, &NODES[split->of.left], split->i);
+  add_splits(c, split->of, split->i, NULL, splits, (Range){MAX(start, row.first), stop - 1});
+}
+
+/* The exterior loop has too little work to share. */
+INLINE int shared_cells(Operands of, Range row) {
+  return NODES[of.node].flags & EXTERIOR ? 0 : row.last - row.first;
+}
+
 /* `skip` is the least that any reader of the split gets for leaving residue i unpaired and taking
  * the same split from the row below; zero if one cannot. For the best structure, a left operand is
  * then needed only if it beats those of all later rows. Few do. */
 INLINE void split_forward(Context *c, int index, Operands of, int i, T skip, Range row) {
   const Range splits = range_of(c, &NODES[of.left], i);
   if (SUMMING || c->job->wanted > 1) {
-    add_splits(c, of, i, NULL, splits, row);
+    share_out(c, share_forward, &(SplitRow){.of = of, .i = i, .row = row}, shared_cells(of, row));
     return;
   }
   T *rivals = c->splits[index].rivals;
@@ -111,31 +137,46 @@ ROUTINE void pass_splits(Context *c, Operands of, int i, int near, Range splits,
   }
 }
 
-/* Give the far rows of the right operand their part from rows `first` to i, all in one visit. */
-ROUTINE void pass_history(Context *c, const T *history, Operands of, int first, int i, Range row) {
-  for (int k = i + 1; k <= row.last - NODES[of.right].least; k++) {
+/* In the outside pass threads take the splits, and so write to rows of their own. */
+INLINE Range part_of_splits(const SplitRow *split, int part, int parts) {
+  const int first = split->i - 1, last = split->row.last;
+  return (Range){part_start(last, first, part + 1, parts) + 1, part_start(last, first, part, parts)};
+}
+
+HELPER void share_backward(Context *c, const void *work, int part, int parts) {
+  const SplitRow *split = work;
+  const Range all = range_of(c, &NODES[split->of.left], split->i), own = part_of_splits(split, part, parts);
+  pass_splits(c, split->of, split->i, split->near, (Range){MAX(all.first, own.first), MIN(all.last, own.last)}, split->row);
+}
+
+/* Give the far rows of the right operand their part from the rows up to i, all in one visit. */
+HELPER void share_history(Context *c, const void *work, int part, int parts) {
+  const SplitRow *split = work;
+  const Operands of = split->of;
+  const int i = split->i, first = i + 1 - HISTORY;
+  const Range splits = fitting(of, part_of_splits(split, part, parts), split->row);
+  for (int k = MAX(i + 1, splits.first); k <= splits.last; k++) {
     Tap taps[HISTORY];
     int count = 0;
     for (int above = first; above <= i && k - above >= NODES[of.left].least; above++) {
       const T weight = stored(c, of.left, above, k);
-      taps[count] = (Tap){history + (size_t)(above - first) * c->stride, NULL, weight, 0};
+      taps[count] = (Tap){split->history + (size_t)(above - first) * c->stride, NULL, weight, 0};
       count += weight != ZERO;
     }
-    if (count) apply_taps(adjoints(c, of.right, k), 1, taps, count, columns_from(c, of.right, k, row));
+    const Range columns = columns_from(c, of.right, k, (Range){0, split->row.last});
+    if (count) apply_taps(adjoints(c, of.right, k), 1, taps, count, columns);
   }
 }
 
 INLINE void split_backward(Context *c, int index, Operands of, int i, Range row) {
-  const int first = i - i % HISTORY, last = first + HISTORY - 1;
+  const int slot = i % HISTORY, last = i - slot + HISTORY - 1;
   /* It pays where rows are long, and that also means that the last of them is not empty. */
   const int deferred = !(NODES[of.node].flags & EXTERIOR) && MIN(c->span, c->n - last) > NODES[of.node].least + 64;
-  pass_splits(c, of, i, deferred ? last : c->n, range_of(c, &NODES[of.left], i), row);
-  if (!deferred) return;
-  T *copy = c->splits[index].history + (size_t)(i - first) * c->stride;
-  const int lo = floor_lanes(row.first), hi = past_lanes(row.last);
-  memcpy(copy + lo, adjoints(c, of.node, i) + lo, (size_t)(hi - lo) * sizeof(T));
-  fill(copy, hi, MIN(c->n, row.last + HISTORY), ZERO);
-  if (i == last) pass_history(c, c->splits[index].history, of, first, i, (Range){0, row.last});
+  T *history = c->splits[index].history;
+  const SplitRow split = {of, i, deferred ? last : c->n, row, history};
+  share_out(c, share_backward, &split, shared_cells(of, row));
+  if (deferred) keep_adjoints(c, history + (size_t)slot * c->stride, of.node, i, row, HISTORY);
+  if (deferred && i == last) share_out(c, share_history, &split, shared_cells(of, row));
 }
 
 /* A left-recursive split goes block by block. A finished block is added to the rest of the row by

@@ -1,5 +1,12 @@
 /* Weighted sums of rows: the inner loop of splits and of most bands. */
 
+/* Copy the adjoints of row i, with zeros as far right as the next `rows` rows reach. */
+INLINE void keep_adjoints(const Context *c, T *copy, int node, int i, Range row, int rows) {
+  const int lo = floor_lanes(row.first), hi = past_lanes(row.last);
+  memcpy(copy + lo, adjoints(c, node, i) + lo, (size_t)(hi - lo) * sizeof(T));
+  fill(copy, hi, MIN(c->n, row.last + rows), ZERO);
+}
+
 INLINE void tap_tile(int width, int with_runs, int adding, T *out, const Tap *taps, int count, int j) {
   V sum[TILE];
   EACH(v, width) sum[v] = adding ? load(out + j + v * LANES) : splat(ZERO);

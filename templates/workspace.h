@@ -30,25 +30,23 @@ static void *take_rows(const Context *c, Arena *arena, size_t rows, size_t size)
 
 static void take_table(const Context *c, Arena *arena, Table *table, const NodeSpec *spec, int whole) {
   const int rows = row_count(c, spec);
-  size_t count = 0;
   table->depth = whole || spec->depth >= rows ? 0 : spec->depth;
-  if (table->depth) count = (size_t)table->depth * c->stride;
-  else
-    for (int i = 0; i < rows; i++) {
-      const Range extent = extent_of(spec, range_of(c, spec, i));
-      count += (size_t)(extent.last - extent.first + 1);
-    }
+  size_t count = (size_t)table->depth * c->stride;
+  for (int i = 0; i < rows && (!table->depth || spec->flags & CHECKPOINTED); i++) {
+    if (table->depth && !is_checkpoint(c, spec, i)) continue;
+    const Range extent = extent_of(spec, range_of(c, spec, i));
+    count += (size_t)(extent.last - extent.first + 1);
+  }
   table->row = take(arena, (size_t)c->n + REACH + 2, sizeof(T *));
   table->cells = take(arena, count, sizeof(T));
 }
 
 static void point_rows(const Context *c, Table *table, const NodeSpec *spec) {
-  T *next = table->cells;
+  T *next = table->cells + (size_t)table->depth * c->stride;
   int i = 0;
-  for (int slot = 0; i < row_count(c, spec); i++) {
-    if (table->depth) {
+  for (int slot = 0; i < row_count(c, spec); i++, slot = slot + 1 < table->depth ? slot + 1 : 0) {
+    if (table->depth && !is_checkpoint(c, spec, i)) {
       table->row[i] = table->cells + (size_t)slot * c->stride + MARGIN;
-      slot = slot + 1 < table->depth ? slot + 1 : 0;
     } else {
       const Range extent = extent_of(spec, range_of(c, spec, i));
       table->row[i] = next - extent.first;
@@ -83,7 +81,7 @@ static size_t lay_out(Context *c) {
   c->flow = take_rows(c, &arena, 1, sizeof(T));
   c->blank = take_rows(c, &arena, 1, sizeof(T));
   c->padded = take_rows(c, &arena, 1, sizeof(T));
-  c->listed = take_rows(c, &arena, 1, sizeof(int));
+  c->listed = take_rows(c, &arena, team_size(c), sizeof(int));
   for (int k = 0; k < SPLIT_COUNT; k++) {
     c->splits[k].rivals = take_rows(c, &arena, !SUMMING, sizeof(T));
     c->splits[k].history = take_rows(c, &arena, c->keep & KEEP_PAIRS ? HISTORY : 0, sizeof(T));
@@ -102,6 +100,7 @@ static size_t lay_out(Context *c) {
     band->by_difference = (T *)((uintptr_t)take(&arena, 2 * sizes, sizeof(T)) + sizes * sizeof(T));
     band->steps = take(&arena, sizes, sizeof(Diagonal));
     band->diagonals = take_rows(c, &arena, has_diagonals(spec) ? sizes + 2 : 0, sizeof(T));
+    band->history = take_rows(c, &arena, c->keep & KEEP_PAIRS && has_history(spec) ? sizes : 0, sizeof(T));
     band->lefts = take(&arena, (size_t)spec->right.most + 1, sizeof(Range));
     band->rights = take(&arena, (size_t)spec->left.most + 1, sizeof(Range));
     band->flows = take(&arena, c->counting ? band_entries(spec) : 0, sizeof(V));

@@ -23,6 +23,7 @@ _LONG_JOB = 1_000_000
 
 Watcher = Callable[[float], None]
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+_threads = ContextVar("threads", default=1)
 _kept = threading.local()
 
 
@@ -40,8 +41,14 @@ def watching(watcher: Watcher) -> Iterator[None]:
         _watcher.reset(token)
 
 
-def current_watcher() -> Watcher | None:
-    return _watcher.get()
+@contextmanager
+def sharing(threads: int) -> Iterator[None]:
+    """Let so many threads share the sums over each long sequence."""
+    token = _threads.set(threads)
+    try:
+        yield
+    finally:
+        _threads.reset(token)
 
 
 def allocate(size: int, length: int, beside: int = 0) -> Any:
@@ -66,6 +73,7 @@ def run(kernel: Kernel, job: Any, beside: int = 0) -> int:
     owner, job.workspace, job.workspace_size = getattr(_kept, "workspace", (None, ffi.NULL, 0))
     is_long = job.length * (job.max_span + 100 * job.wanted // 1000) > _LONG_JOB
     call = _watched if is_long else _direct
+    job.threads = _threads.get()
     status = call(lib, job)
     if status == lib.RNAGC_NEEDS_WORKSPACE:
         size = job.workspace_size
