@@ -84,7 +84,7 @@ class _Rewriter:
                     if any(map(anchors, before.factors)):
                         raise _Entangled
                     term = term.times(*before.factors)
-                rest[after[corner] if corner in after else result].append(
+                rest[result if corner is None else after.get(corner, result)].append(
                     self.closed(term, suffix, name)
                 )
         for index, terms in rest.items():

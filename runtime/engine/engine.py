@@ -119,7 +119,7 @@ class Engine:
     def best(
         self, codes: Codes, evidence: Evidence = NO_EVIDENCE, count: int = 1, band: float = np.inf
     ) -> tuple[list[str], Floats]:
-        """Up to `count` derivations within `band` of the best, best first, and their log weights."""
+        """Up to `count` derivations within `band` of the best, in order, and their log weights."""
         for variant, job in self._jobs(("best32", "best64"), codes, evidence):
             read = job.want(count)
             job.fields.band = band / self.step * (1 + 1e-12)
@@ -175,7 +175,7 @@ class Engine:
     def posterior(
         self, codes: Codes, evidence: Evidence = NO_EVIDENCE, dense: bool = False, cutoff: float = 0
     ) -> Posterior:
-        """Pair probabilities: a matrix if `dense`, and a list of those above a positive `cutoff`."""
+        """Pair probabilities: a matrix if `dense`, and a list of those above a `cutoff` over 0."""
         n, size = len(codes), 8 * len(codes) ** 2 * dense
         for _, job in self._jobs(_SUMS, codes, evidence):
             paired, matrix, pairs = np.zeros(n), None, None

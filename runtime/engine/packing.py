@@ -95,7 +95,8 @@ def _aligned(table: Floats, summand: Summand, site: Site) -> Floats:
     if not summand.axes:
         return table
     cropped = table[tuple(slice(site.shape[axis]) for axis in summand.axes)]
-    view: Floats = np.einsum(cropped, list(summand.axes), sorted(set(summand.axes)))
+    letters = "".join(chr(ord("a") + axis) for axis in summand.axes)
+    view: Floats = np.einsum(f"{letters}->{''.join(sorted(set(letters)))}", cropped)
     return view.reshape([n if axis in summand.axes else 1 for axis, n in enumerate(site.shape)])
 
 

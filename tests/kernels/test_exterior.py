@@ -1,4 +1,4 @@
-"""With a limit on the span of pairs, memory must grow linearly however the exterior loop recurses."""
+"""With a limit on the span of pairs, memory grows linearly however the exterior loop recurses."""
 
 import numpy as np
 import pytest
