@@ -19,7 +19,7 @@ class ListedModel(NamedTuple):
     scheme: str
     unit: str
     decoder: str
-    gamma: float
+    gamma: float | str
     description: str
     default: bool
 
