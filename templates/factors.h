@@ -4,6 +4,8 @@
 
 #define AT(...) ((const int[]){__VA_ARGS__})
 
+#include "alignments.h"
+
 /* Sites. `at` is the position of each side. */
 
 INLINE size_t site_index(const Context *c, int site, const int *at, int sides) {
@@ -13,6 +15,7 @@ INLINE size_t site_index(const Context *c, int site, const int *at, int sides) {
 }
 
 INLINE T site_weight(const Context *c, int site, const int *at) {
+  if (SITES[site].sides && __builtin_expect(c->job->rows, 0)) return aligned_weight(c, site, at);
   return c->weights[SITES[site].offset + site_index(c, site, at, SITES[site].sides)];
 }
 
@@ -60,8 +63,10 @@ ROUTINE const T *profile(Context *c, int site, size_t index, int lo, int hi, T *
 
 /* The weights with the last side at j - shift, indexed by j, for the vectors from lo to hi. */
 INLINE const T *site_row(Context *c, int site, const int *at, int shift, int lo, int hi, T *scratch) {
+  const int first = lo - shift, last = past_lanes(hi) - 1 - shift;
+  if (__builtin_expect(c->job->rows, 0)) return aligned_row(c, site, at, first, last, scratch) - shift;
   const size_t index = site_index(c, site, at, SITES[site].sides - 1);
-  return profile(c, site, index, lo - shift, past_lanes(hi) - 1 - shift, scratch) - shift;
+  return profile(c, site, index, first, last, scratch) - shift;
 }
 
 /* Unpaired runs, indexed by the position after their last residue. */
@@ -186,7 +191,7 @@ ROUTINE void begin_residue(Context *c, int i, T scale) {
   }
   c->opening[i] = opens;
   for (int left = 0; left <= UNKNOWN; left++)
-    c->closing[(size_t)left * c->stride + i] = CAN_PAIR[left][c->sequence[i]] ? closes : ZERO;
+    c->closing[(size_t)left * c->stride + i] = job->rows || CAN_PAIR[left][c->sequence[i]] ? closes : ZERO;
   for (int track = 0; track < TRACK_COUNT; track++) {
     const int site = TRACKS[track].site, longest = MIN(TRACKS[track].longest, c->n - i);
     const T weight = site < 0 ? alone : MUL(alone, site_weight(c, site, AT(i)));

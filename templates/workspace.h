@@ -118,6 +118,15 @@ static void encode_site(Context *c, int index) {
   const SiteSpec *spec = &SITES[index];
   Site *site = &c->sites[index];
   const int lo = -CODE_MARGIN, hi = c->n + CODE_MARGIN;
+  if (c->job->rows) {
+    if (is_tabulated(c, index)) {
+      /* Columns past the ends read alike, so a deep alignment works out only the first of them. */
+      const int first = MAX(lo, -c->job->row_margin);
+      mean_weights(c, index, AT(0), first, c->n, site->profiles);
+      for (int p = lo; p < hi; p++) site->profiles[p] = site->profiles[MAX(first, MIN(p, c->n))];
+    }
+    return;
+  }
   for (int side = 0; side < spec->sides; side++)
     memset(site->code[side] + lo, 0, (size_t)(hi - lo) * sizeof(int32_t));
   for (int k = 0; k < spec->residues; k++) {

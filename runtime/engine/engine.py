@@ -26,6 +26,7 @@ from rnagc.runtime.engine.packing import (
     pack_sites,
     unpack_counts,
 )
+from rnagc.runtime.engine.rows import RowReader
 from rnagc.runtime.parameters.scores import Counts, Scores
 
 Codes = NDArray[np.uint8]
@@ -237,6 +238,10 @@ class Engine:
     def _sites(self) -> Floats:
         return pack_sites(self.kernels.layout, self.scores)
 
+    @cached_property
+    def _row_reader(self) -> RowReader:
+        return RowReader(self.kernels.layout, self.kernels.grammar)
+
     def _model_numbers(self, variant: Variant, capacity: int | None) -> Any:
         """The sites, or with a capacity the length tables, as a buffer; None if they do not fit."""
         key = ("best64" if variant == "parser" else variant), capacity
@@ -263,7 +268,10 @@ class Engine:
             raise jobs.TooLongError(f"a sequence may have at most {jobs.LONGEST_SEQUENCE:,} nt")
         capacity = tally.capacity if tally else length_capacity(self.kernels.layout, n)
         extra = {} if evidence is NO_EVIDENCE else evidence.weights()
+        aligned = None if evidence.rows is None else self._row_reader.encode(evidence.rows.codes)
         for variant in variants:
+            if aligned and variant == "best32":  # means are not whole numbers
+                continue
             numbers = {name: as_numbers(x, variant, self.step) for name, x in extra.items()}
             if any(array is None for array in numbers.values()):
                 continue
@@ -283,4 +291,12 @@ class Engine:
                 job.point("pair_starts", evidence.pairs.left.searchsorted(np.arange(n + 1)))
                 job.point("pair_columns", np.ascontiguousarray(evidence.pairs.right, np.int32))
                 fields.listed_pairs_only = evidence.listed_pairs_only
+            if aligned and evidence.rows:
+                assert evidence.pairs and evidence.listed_pairs_only and not tally
+                unit = 1.0 if variant in _SUMS else self.step
+                fields.rows, fields.row_margin = len(evidence.rows.shares), self._row_reader.margin
+                job.point("row_shares", evidence.rows.shares / unit)
+                job.point("log_weights", self._sites)
+                for name, array in aligned.items():
+                    job.point(name, array)
             yield variant, job

@@ -21,6 +21,15 @@ class SparsePairs(NamedTuple):
         return SparsePairs(self.left[which], self.right[which], self.values[which])
 
 
+class Rows(NamedTuple):
+    """The rows of an alignment, whose scores are averaged."""
+
+    codes: NDArray[np.uint8]
+    """Rows by columns: residue codes, and 5 for a gap."""
+    shares: Floats
+    """Positive, and adding up to one."""
+
+
 class Evidence(NamedTuple):
     """Log weights that add to a structure's score; minus infinity forbids."""
 
@@ -39,6 +48,8 @@ class Evidence(NamedTuple):
     """Per residue: only residues of one group can pair."""
     max_span: int | None = None
     """The most residues that a pair may cover, its own two included."""
+    rows: Rows | None = None
+    """These stand in for the sequence. The pairs that `pairs` lists can form, and no others."""
 
     def weights(self) -> dict[str, Floats]:
         """The arrays of log weights that are present, by the names that a job gives them."""
