@@ -61,6 +61,7 @@ def _l2(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -> obj
     help="Choose the pass, decoder and gamma on these structures.",
 )
 @_setting("pseudocount", "ml, em: added to every count.")
+@_setting("tails", "ml: whether a tail may fall more slowly than its table.")
 @click.option("--counts", type=_PATH, metavar="FILE", multiple=True, help="ml: add saved counts.")
 @click.option("--save-counts", type=_PATH, metavar="FILE", help="ml: save the counts.")
 @click.option(
@@ -97,7 +98,7 @@ def command(output: str, scheduler: str | None, quiet: bool, **arguments: Any) -
       rnagc train g6 structures.sto -o g6.json
       rnagc train basic a.sto b.sto --weights 1,2 --validation held-out.dbn -o basic.json
       rnagc train contrafold structures.sto --method online --margin 0.3 -o weights.json
-      rnagc train nearest_neighbor ct/ --method cml --start turner2004 --checkpoint run.npz -o m.json
+      rnagc train nearest_neighbor ct/ --method cml --start turner2004 -o tuned.json
       rnagc train g6 sequences.fa --method em --start g6 -o adapted.json
     """
     if not arguments["data"] and not arguments["counts"]:

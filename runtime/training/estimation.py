@@ -23,6 +23,7 @@ def estimate(
     start: Parameters,
     pseudocount: float = 1.0,
     frozen: Collection[str] = (),
+    short_tails: bool = False,
 ) -> Parameters:
     """`start` gives the values of frozen tables, and says what is listed and what is forbidden."""
     tables, weights = entries_of(grammar), group_weights(grammar, start)
@@ -51,7 +52,8 @@ def estimate(
     groups = emissions.refine(grammar, fitted, counts, distributions, smoothed, extra)
     fitted = with_groups(grammar, fitted, groups)
 
-    lengths = fit_lengths(grammar, fitted, _with_constants(grammar, counts), pseudocount, frozen)
+    counts = _with_constants(grammar, counts)
+    lengths = fit_lengths(grammar, fitted, counts, pseudocount, frozen, short_tails)
     fitted = fitted._replace(values={**fitted.values, **lengths.values})
     groups = _transitions(grammar, pooled, lengths.masses, pseudocount, weights, free)
     fitted = with_groups(grammar, fitted, groups)

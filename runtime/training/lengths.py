@@ -31,6 +31,8 @@ _STEEPEST = {"linear": (-5.0, -0.01), "log": (-50.0, -1.5)}
 """Bounds on slopes, within which a tail has a finite sum and gives every length some mass."""
 _FIRST_SLOPE = {"linear": -0.1, "log": -3.0}
 _ROUNDS = 4
+_FAR = 16
+"""A short log tail meets the geometric one at this many times the table's last length."""
 
 
 class _Term(NamedTuple):
@@ -62,6 +64,7 @@ def fit_lengths(
     counts: Counts,
     pseudocount: float,
     frozen: Collection[str],
+    short_tails: bool,
 ) -> LengthFit:
     """`counts` has the transitions, and the lengths that rules and definitions read."""
     rules = list(grammar.alternatives())
@@ -81,7 +84,8 @@ def fit_lengths(
         observed.append((whole, max(np.sum(counts.lengths.get(name, 0.0)) - elsewhere, 0.0)))
 
     problem = _Problem(grammar, start, counts, shapes, frozen, [use for use, _ in observed])
-    vector = problem.solve(np.array([n for _, n in observed]), max(pseudocount, LEAST_COUNT))
+    times = np.array([n for _, n in observed])
+    vector = problem.solve(times, max(pseudocount, LEAST_COUNT), short_tails)
     scores = problem.scores(vector)[1]
     masses = [use.multiple * float(_weights(use, scores).sum()) for use in uses]
     return LengthFit(problem.layout.from_vector(vector).values, masses)
@@ -204,7 +208,7 @@ class _Problem:
         length = expansion.scores.length
         return expansion, {name: length(name, x[0]).ravel() for name, x in self._shapes.items()}
 
-    def solve(self, times: Floats, pseudocount: float) -> Floats:
+    def solve(self, times: Floats, pseudocount: float, short_tails: bool) -> Floats:
         """`times` is how often each use was seen."""
         free, vector = self.layout.trainable, self._start.copy()
         if not free.any():
@@ -214,7 +218,8 @@ class _Problem:
         seen = self.layout.gradient(expansion, self._counts + self._as_counts(prior))
         self._approach(vector, seen)
         scale = 1 / np.sqrt(abs(seen[free]) + 1e-3)
-        low, high = self._bounds()
+        low, high = self._bounds(short_tails)
+        vector[free] = np.clip(vector, low, high)[free]
 
         def objective(point: Floats, rates: Floats) -> tuple[float, Floats]:
             vector[free] = origin + point * scale
@@ -291,10 +296,25 @@ class _Problem:
                 vector[part.start] -= shift
         return vector
 
-    def _bounds(self) -> tuple[Floats, Floats]:
+    def _bounds(self, short_tails: bool) -> tuple[Floats, Floats]:
         low, high = np.full(self.layout.size, -60.0), np.full(self.layout.size, 30.0)
         for name, table in self._grammar.lengths.items():
             if table.tail in _STEEPEST and name in self._read:
                 part = self.layout.slices[name + TAIL]
                 low[part], high[part] = _STEEPEST[table.tail]
+                if short_tails:
+                    high[part] = np.clip(self._geometric_slope(name), low[part], high[part])
         return low, high
+
+    def _geometric_slope(self, name: str) -> float:
+        """The slope at which a tail falls as fast as a geometric fit to all the table's lengths.
+
+        The few very long loops in real data would give a tail so flat that one giant hairpin
+        explains a sequence more cheaply than any real structure does.
+        """
+        table = self._grammar.lengths[name]
+        [(least, last)] = table.ranges
+        seen = self._counts.lengths.get(name, np.zeros(0))[least:]
+        steps = seen @ np.arange(len(seen)) + self._counts.slopes.get(name, 0.0)
+        slope = -math.log1p((seen.sum() + 1) / (steps + 1))
+        return slope if table.tail == "linear" else slope * last * (_FAR - 1) / math.log(_FAR)

@@ -15,9 +15,10 @@ CHOICES = {
     "loss": ("likelihood", "hinge"),
     "optimiser": ("adam", "adagrad", "passive-aggressive"),
     "prior": ("start", "zero"),
+    "tails": ("short", "free"),
 }
 PASSES = {"ml": 1, "cml": 50, "online": 3, "em": 20}
-RATES = {"adam": 0.05, "adagrad": 0.3, "passive-aggressive": 1.0}
+RATES = {"adam": 0.1, "adagrad": 0.3, "passive-aggressive": 1.0}
 
 _DISCRIMINATIVE = ("cml", "online")
 _READ_BY = {
@@ -25,6 +26,7 @@ _READ_BY = {
     **dict.fromkeys(("l2", "prior", "margin", "miss"), _DISCRIMINATIVE),
     **dict.fromkeys(("loss", "optimiser", "rate", "batch", "average"), ("online",)),
     "pseudocount": ("ml", "em"),
+    "tails": ("ml",),
 }
 _LEAST_WHOLE = {"passes": 1, "patience": 1, "batch": 1, "seed": 0, "longest": 1}
 
@@ -37,6 +39,8 @@ class Settings(NamedTuple):
     method: str = "ml"
     pseudocount: float = 1.0
     """Added to the count of every transition, emission and length."""
+    tails: str = "short"
+    """A short tail falls at least as fast as a geometric fit to all the table's lengths."""
     frozen: Sequence[str] = ()
     """Tables that keep their starting values."""
     l2: float | Mapping[str, float] = 1.0

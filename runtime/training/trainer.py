@@ -181,5 +181,6 @@ def _estimated(model: Model, counts: Counts, settings: Settings) -> Model:
         model.parameters,
         settings.pseudocount,
         settings.frozen,
+        settings.tails == "short",
     )
     return model.replace(parameters=fitted)
