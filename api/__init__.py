@@ -11,6 +11,15 @@ if TYPE_CHECKING:
     from rnagc.runtime.checking import check as check
     from rnagc.runtime.cluster import connect as connect
     from rnagc.runtime.compiling import compile as compile
+    from rnagc.runtime.consensus.components import Averaged as Averaged
+    from rnagc.runtime.consensus.components import EachRow as EachRow
+    from rnagc.runtime.consensus.components import Phylogenetic as Phylogenetic
+    from rnagc.runtime.consensus.covariation import Covariation as Covariation
+    from rnagc.runtime.consensus.estimator import Consensus as Consensus
+    from rnagc.runtime.consensus.estimator import alifold as alifold
+    from rnagc.runtime.consensus.evaluation import evaluate_alignments as evaluate_alignments
+    from rnagc.runtime.consensus.methods import Method as Method
+    from rnagc.runtime.consensus.training import train_consensus as train_consensus
     from rnagc.runtime.conversion.schemes import convert as convert
     from rnagc.runtime.emission.generation import Distribution as Distribution
     from rnagc.runtime.emission.generation import distribution as distribution
@@ -21,8 +30,10 @@ if TYPE_CHECKING:
     from rnagc.runtime.evaluation import tuned as tuned
     from rnagc.runtime.evidence.likelihood import Likelihood as Likelihood
     from rnagc.runtime.evidence.probing import Deigan as Deigan
+    from rnagc.runtime.formats import Alignment as Alignment
     from rnagc.runtime.formats import Record as Record
     from rnagc.runtime.formats import read as read
+    from rnagc.runtime.formats import read_alignments as read_alignments
     from rnagc.runtime.formats import read_reactivities as read_reactivities
     from rnagc.runtime.loading import load as load
     from rnagc.runtime.model import Model as Model
@@ -33,6 +44,17 @@ if TYPE_CHECKING:
 # Each name is imported from its module of rnagc.runtime when first used, so that start-up pays
 # only for what is needed. Type checkers read the imports above.
 _MODULES = {
+    "alifold": "consensus.estimator",
+    "Consensus": "consensus.estimator",
+    "evaluate_alignments": "consensus.evaluation",
+    "train_consensus": "consensus.training",
+    "read_alignments": "formats",
+    "Alignment": "formats",
+    "Method": "consensus.methods",
+    "Averaged": "consensus.components",
+    "EachRow": "consensus.components",
+    "Phylogenetic": "consensus.components",
+    "Covariation": "consensus.covariation",
     "Check": "checking",
     "check": "checking",
     "compile": "compiling",

@@ -8,9 +8,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import wraps
+from functools import partial, wraps
 from io import StringIO
-from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO, TypeVar
 
 import click
 
@@ -23,13 +23,22 @@ from rnagc.runtime.batch import ordered_map
 from rnagc.runtime.ensemble import DECODERS
 from rnagc.runtime.evidence.sources import Sources
 from rnagc.runtime.formats import FORMATS, FormatError, Record, open_output, read
-from rnagc.runtime.loading import DEFAULT_MODEL, built_in_architectures, built_in_models, load
+from rnagc.runtime.loading import (
+    DEFAULT_MODEL,
+    Constants,
+    built_in_architectures,
+    built_in_models,
+    load,
+)
+from rnagc.runtime.model import Model
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
+Skip = Callable[[Error], None]
+Item = TypeVar("Item")
 
 
 def bundle(keyword: str, make: Callable[..., object], **options: Decorator) -> Decorator:
@@ -150,6 +159,14 @@ named_model_options = bundle(
 """The same, for a command whose subject is the model."""
 
 
+def load_if_named(
+    model: str | None, temperature: float | None, constants: Constants
+) -> Model | None:
+    """For a command that does something else when no option speaks of a model."""
+    named = model or temperature is not None or constants
+    return load(model, temperature=temperature, constants=constants) if named else None
+
+
 def executor_at(scheduler: str | None) -> AbstractContextManager[Executor | None]:
     """The executor that `scheduler_option` asks for, if any."""
     if scheduler is None:
@@ -184,24 +201,43 @@ class Batch(NamedTuple):
         and the exit status is then 1.
         """
 
-        def attempt(record: Record) -> str | FormatError:
+        known = evidence or Sources()
+        reader = partial(read, constraints=known.reads_constraints)
+
+        def records(skip: Skip) -> Iterable[Record]:
+            return known.admit(self.read(reader, skip))
+
+        self.stream(write, records, Record.error, _length, "records", header)
+
+    def stream(
+        self,
+        write: Callable[[TextIO, Item], object],
+        items: Callable[[Skip], Iterable[Item]],
+        blame: Callable[[Item, Error], Error],
+        length: Callable[[Item], int],
+        unit: str,
+        header: str = "",
+    ) -> None:
+        """`run`, for items of any kind. `blame` adds an item's place to an error."""
+
+        def attempt(item: Item) -> str | Error:
             text = StringIO()
             try:
-                write(text, record)
+                write(text, item)
             except BuildError:
-                raise  # no fault of this record's
+                raise  # no fault of this item's
             except Error as error:
-                return error if isinstance(error, FormatError) else record.error(error)
+                return error if isinstance(error, FormatError) else blame(item, error)
             return text.getvalue()
 
         with (
             executor_at(self.scheduler) as executor,
             open_output(self.output) as stream,
-            Progress(beside=stream) as progress,
+            Progress(beside=stream, unit=unit) as progress,
         ):
-            known = evidence or Sources()
-            records = known.admit(self._records(progress.skip, known.reads_constraints))
-            for result in ordered_map(attempt, records, _length, self.threads, executor):
+            for result in ordered_map(
+                attempt, items(progress.skip), length, self.threads, executor
+            ):
                 if isinstance(result, str):
                     progress.write(header + result)
                     header = ""
@@ -211,20 +247,20 @@ class Batch(NamedTuple):
                 progress.conclude()
         progress.conclude()
 
-    def _records(self, skip: Callable[[Error], None], constraints: bool) -> Iterator[Record]:
+    def read(self, reader: Callable[[str, Skip], Iterable[Item]], skip: Skip) -> Iterator[Item]:
         # A slip in the last name should not come to light hours into the run.
         for path in self.inputs:
             if path != "-" and not os.path.exists(path):
                 raise FormatError("cannot read: No such file or directory", path)
-        return _read_all(self.inputs, skip, constraints)
+        return _read_all(self.inputs, reader, skip)
 
 
 def _read_all(
-    inputs: Iterable[str], skip: Callable[[Error], None], constraints: bool
-) -> Iterator[Record]:
+    inputs: Iterable[str], reader: Callable[[str, Skip], Iterable[Item]], skip: Skip
+) -> Iterator[Item]:
     for path in inputs:
         try:
-            yield from read(path, skip, constraints=constraints)
+            yield from reader(path, skip)
         except FormatError as error:
             skip(error)
 

@@ -10,9 +10,11 @@ from tqdm import tqdm
 
 from rnagc.cli import common
 from rnagc.runtime.accuracy import format_report
+from rnagc.runtime.consensus.evaluation import evaluate_alignments
+from rnagc.runtime.consensus.methods import METHODS
 from rnagc.runtime.evaluation import evaluate, scorable
 from rnagc.runtime.formats import open_output
-from rnagc.runtime.loading import Constants, load
+from rnagc.runtime.loading import Constants
 
 
 @click.command()
@@ -28,6 +30,18 @@ from rnagc.runtime.loading import Constants, load
     type=click.Path(readable=False),
     metavar="FILE",
     help="Score the structures in this file or folder, and fold nothing.",
+)
+@click.option(
+    "--method",
+    type=click.Choice(METHODS),
+    help="DATA holds alignments: score this method's consensus, on columns and on rows.",
+)
+@click.option(
+    "--references",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    multiple=True,
+    help="For re-aligned DATA: the alignments, in the same order, that hold the structures.",
 )
 @click.option("--pseudoknots", is_flag=True, help="Count pseudoknot pairs like any other.")
 @click.option(
@@ -48,6 +62,8 @@ def command(
     model: str | None,
     temperature: float | None,
     constants: Constants,
+    method: str | None,
+    references: Sequence[str],
     as_json: bool,
     output: str | None,
     scheduler: str | None,
@@ -63,15 +79,22 @@ def command(
       rnagc evaluate structures.sto -m contrafold
       rnagc evaluate structures.sto -m turner2004 --decoder centroid --sweep --json
       rnagc evaluate structures.sto --predictions rnafold.out
+      rnagc evaluate realigned/ --method centroidalifold --references curated/
     """
     if arguments["details"] and not as_json:
         raise click.UsageError("--details needs --json.")
-    named = model or temperature is not None or constants
-    loaded = load(model, temperature=temperature, constants=constants) if named else None
-    references, hidden = scorable(data), not sys.stderr.isatty()
+    loaded = common.load_if_named(model, temperature, constants)
     with common.executor_at(scheduler) as executor, open_output(output) as stream:
-        with tqdm(total=len(references), leave=False, delay=0.5, disable=hidden) as bar:
-            report = evaluate(
-                references, loaded, **arguments, executor=executor, progress=bar.update
-            )
+        if method or references:
+            for name in ("sweep", "predictions", "details"):
+                if arguments.pop(name):
+                    raise click.UsageError(f"--{name} is not for consensus structures.")
+            arguments |= {"references": references or None, "model": loaded}
+            report = evaluate_alignments(data, method, **arguments, executor=executor)
+        else:
+            known, hidden = scorable(data), not sys.stderr.isatty()
+            with tqdm(total=len(known), leave=False, delay=0.5, disable=hidden) as bar:
+                report = evaluate(
+                    known, loaded, **arguments, executor=executor, progress=bar.update
+                )
         stream.write(json.dumps(report, indent=1) + "\n" if as_json else format_report(report))

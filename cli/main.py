@@ -16,6 +16,7 @@ COMMANDS = (
     "fold",
     "pairs",
     "score",
+    "alifold",
     "train",
     "evaluate",
     "sample",

@@ -1,0 +1,61 @@
+"""A method is a mixture of distributions and a gain (Hamada, Sato and Asai 2011)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rnagc.dsl.errors import Error
+from rnagc.runtime.consensus.components import Averaged, Component, EachRow, Phylogenetic
+from rnagc.runtime.consensus.covariation import Covariation
+from rnagc.runtime.distribution import Gamma
+from rnagc.runtime.formats.streams import StrPath
+from rnagc.runtime.loading import DEFAULT_MODEL
+from rnagc.runtime.model import Model
+
+DEFAULT_METHOD = "mixture"
+
+
+class Method(NamedTuple):
+    components: Sequence[tuple[float, Component]]
+    """Each with its weight. Only the ratios of the weights matter."""
+    decoder: str = "centroid"
+    gamma: Gamma = "auto"
+    weighting: float = 0.0
+    """The power of the position-based weights of rows: at 0 all rows count alike."""
+
+
+def named_methods(model: Model | StrPath | None = None) -> dict[str, Method]:
+    """The published methods, with `model` in place of Turner 2004, or in Pfold of g6."""
+    energies = model or DEFAULT_MODEL
+    averaged, rows = Averaged(energies, gaps=0.75), EachRow(energies)
+    pfold = Phylogenetic()
+    return {
+        "rnaalifold": Method([(1, averaged)], "best"),
+        "rnaalipffold-centroid": Method([(1, averaged)]),
+        "pfold": Method([(1, Phylogenetic(model))], "mea", 1.0),
+        "pfold-centroid": Method([(1, Phylogenetic(model))]),
+        "petfold": Method(
+            [(1, pfold), (1, EachRow(energies, pfold.gaps, guide=pfold))], "mea", 2.5
+        ),
+        "mccaskill-mea": Method([(1, rows)], "mea"),
+        "centroidalifold-old": Method([(1, rows)]),
+        "centroidalifold": Method([(1, averaged), (1, rows)]),
+    }
+
+
+MIXTURE = Method([(1, Averaged(covariation=Covariation(0.6, 0.5, True))), (1, Phylogenetic())])
+METHODS = (DEFAULT_METHOD, *named_methods())
+
+
+def find_method(method: Method | str | None, model: Model | StrPath | None = None) -> Method:
+    """A model alone asks for CentroidAlifold, since the default's models are fixed."""
+    if method is None:
+        method = DEFAULT_METHOD if model is None else "centroidalifold"
+    if isinstance(method, str) and method != DEFAULT_METHOD:
+        if method not in METHODS:
+            raise Error(f"unknown method {method!r}: choose from {', '.join(METHODS)}")
+        return named_methods(model)[method]
+    if model is not None:
+        raise Error("a mixture has models of its own: name another method, or no model")
+    return MIXTURE if isinstance(method, str) else method
