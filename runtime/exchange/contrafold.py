@@ -122,6 +122,7 @@ def _tables(weights: Floats) -> dict[str, Floats]:
         "mismatch_left": mismatch,
         "mismatch_right": mismatch.swapaxes(0, 1),
         "first": first,
+        "first_bulge": first,
         "bulge_left": mismatch[x, f, c, d] + first[e, f, x, d] + bulged,
         "bulge_right": mismatch[e, x, c, d] + first[e, f, c, x] + bulged,
         "closing": w["helix_closing"] + half,
