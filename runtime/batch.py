@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
 from rnagc.dsl.errors import Error
-from rnagc.runtime.engine.jobs import sharing, watching
+from rnagc.runtime.engine.jobs import current_watcher, sharing, watching
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -67,28 +67,42 @@ def ordered_map(
         yield from results
         return
 
-    from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+    yield from _on_threads(function, chain(first, chunks), count)
 
-    stopped = threading.Event()
 
-    def check(_: float = 0) -> None:
-        if stopped.is_set():
-            raise CancelledError
+def _on_threads(
+    function: Callable[[Item], Result], chunks: Iterable[list[Item]], count: int
+) -> Iterator[Result]:
+    from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 
-    def work(chunk: list[Item]) -> list[Result]:
-        check()
-        with watching(check):
+    stopped, watcher = threading.Event(), current_watcher()
+    running: deque[tuple[Future[list[Result]], list[float]]] = deque()
+
+    def work(chunk: list[Item], progress: list[float]) -> list[Result]:
+        def note(part: float) -> None:
+            progress[0] = part
+            if stopped.is_set():
+                raise CancelledError
+
+        note(0)
+        with watching(note):
             return list(map(function, chunk))
 
-    running: deque[Future[list[Result]]] = deque()
+    def oldest() -> list[Result]:
+        future, progress = running.popleft()
+        while watcher and wait([future], timeout=0.1).not_done:
+            watcher(progress[0])
+        return future.result()
+
     with ThreadPoolExecutor(count) as pool:
         try:
-            for chunk in chain(first, chunks):
-                running.append(pool.submit(work, chunk))
+            for chunk in chunks:
+                progress = [0.0]
+                running.append((pool.submit(work, chunk, progress), progress))
                 if len(running) > 4 * count:
-                    yield from running.popleft().result()
+                    yield from oldest()
             while running:
-                yield from running.popleft().result()
+                yield from oldest()
         finally:
             stopped.set()
 

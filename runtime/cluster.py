@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -28,7 +28,7 @@ _functions: dict[str, Callable[[Any], Any]] = {}
 def connect(address: str) -> Iterator[Executor]:
     """An executor on the Dask cluster whose scheduler has that address."""
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise Error("a scheduler needs Dask: pip install 'rnagc[dask]'") from None
     try:
@@ -36,7 +36,12 @@ def connect(address: str) -> Iterator[Executor]:
     except (OSError, ValueError) as error:
         raise Error(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
-        yield client.get_executor(pure=False)
+        try:
+            yield client.get_executor(pure=False)
+        except KilledWorker:
+            raise Error("one task killed several Dask workers; give them more memory") from None
+        except CancelledError:
+            raise Error(f"the Dask scheduler at {address} stopped or cancelled the work") from None
 
 
 def remote_map(

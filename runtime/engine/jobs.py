@@ -51,6 +51,10 @@ def sharing(threads: int) -> Iterator[None]:
         _threads.reset(token)
 
 
+def current_watcher() -> Watcher | None:
+    return _watcher.get()
+
+
 def allocate(size: int, length: int, beside: int = 0) -> Any:
     """Zeroed bytes for a sequence of that length, if they fit in memory with `beside` more."""
     with suppress(MemoryError):
