@@ -3,8 +3,8 @@
     python benchmarks/table1.py [DATA] [--work FOLDER] [--rows NAME ...]
 
 Figures are pooled F in per cent, with exact pairs. As in the paper, MEA and the centroid take the
-best gamma for each test set. Models, checkpoints and rows are kept in the work folder, so a run that
-was stopped goes on where it was; delete a row's files to make it again.
+best gamma for each test set. Models, checkpoints and rows are kept in the work folder, so a run
+that was stopped goes on where it was; delete a row's files to make it again.
 """
 
 import argparse
@@ -35,14 +35,15 @@ class Row(NamedTuple):
     """The paper's name for the row, and its F on the two test sets."""
 
 
-def counted(architecture: str, paper: str = "") -> Row:
-    return Row(architecture, "ML, TrainSetA + 2 x TrainSetB", {"weights": [1, 2]}, paper)
+def counted(architecture: str, paper: str = "", **constants: str) -> Row:
+    training = {"weights": [1, 2], "constants": constants}
+    return Row(architecture, "ML, TrainSetA + 2 x TrainSetB", training, paper)
 
 
 ROWS = {
     "g6": counted("g6", "g6: 49.1 / 47.5"),
     "basic": counted("basic", "basic: 56.9 / 56.5"),
-    "contrafold": counted("contrafold", "CONTRAfoldG: 58.3 / 58.6"),
+    "contrafold": counted("contrafold", "CONTRAfoldG: 58.3 / 58.6", pairs="any"),
     "viennarnag": counted("viennarnag", "ViennaRNAG: 60.2 / 59.4"),
     "variant": counted("viennarnag_bulge2_ld_mdangle", "its variant: 60.5 / 59.5"),
     "nn-ml": counted("nearest_neighbor"),

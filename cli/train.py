@@ -32,12 +32,12 @@ def _listed(defaults: dict[str, Any]) -> str:
 
 
 def _weights(ctx: click.Context, param: click.Parameter, text: str | None) -> list[float] | None:
-    return None if text is None else [click.FLOAT.convert(x, param, ctx) for x in text.split(",")]
+    return None if text is None else [click.FLOAT(x, param, ctx) for x in text.split(",")]
 
 
 def _l2(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -> object:
     parts = (text.rpartition("=") for text in texts)
-    by_table = {name or "*": click.FLOAT.convert(x, param, ctx) for name, _, x in parts}
+    by_table = {name or "*": click.FLOAT(x, param, ctx) for name, _, x in parts}
     return by_table if by_table.keys() - {"*"} else by_table.get("*", Settings().l2)
 
 

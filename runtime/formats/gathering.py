@@ -19,7 +19,8 @@ def data_sets(data: Data) -> list[tuple[str, list[Record]]]:
     found: list[tuple[str, list[Any]]] = []
     items: Iterable[Any] = [data] if isinstance(data, str | os.PathLike | Record) else data
     for loose, group in groupby(items, lambda item: isinstance(item, Record)):
-        for item in [group] if loose else group:
+        sets: Iterable[Any] = [group] if loose else group
+        for item in sets:
             is_path = isinstance(item, str | os.PathLike)
             found.append((label(item), list(read(item))) if is_path else ("", list(item)))
     if not all(isinstance(record, Record) for _, records in found for record in records):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,7 +71,7 @@ def _codes(record: Record, settings: Settings) -> Codes:
         raise record.error(error) from None
 
 
-def _balanced(entries: Sequence[Entry], families: Iterable[object], settings: Settings) -> Floats:
+def _balanced(entries: Sequence[Entry], families: Sequence[object], settings: Settings) -> Floats:
     """Weights by family and length. The residues weigh as much in all as before."""
     sizes = Counter(families)
     lengths = np.array([max(len(entry.codes), 1) for entry in entries], np.float64)

@@ -134,14 +134,14 @@ def refine(
         groups = {name: own[name].place(logs) for name, (logs, _) in solved.items()}
         expansion = Expansion(part, with_groups(grammar, start, groups))
         gradient = expansion.transpose(counts)
-        value = sum(
+        value: float = sum(
             float(x[x > 0] @ expansion.scores.tables[name][x > 0])
             for name, x in counts.tables.items()
         )
         slopes = []
         for name, (logs, backward) in solved.items():
             extra = pseudocounts[name][own[name].free]
-            value += extra @ logs
+            value += float(extra @ logs)
             slopes.append(backward(gradient[name][own[name].free] + extra))
         return -value, -np.concatenate(slopes) * scale, groups
 

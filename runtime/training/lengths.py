@@ -241,7 +241,7 @@ class _Problem:
         for _ in range(_ROUNDS):
             scores, origin = self.scores(self._normalise(vector))[1], vector[free]
             masses = [max(_weights(use, scores).sum(), 1e-100) for use in self._uses]
-            found = minimize(  # type: ignore[call-overload]
+            found = minimize(
                 objective,
                 np.zeros(len(origin)),
                 args=(times / masses,),

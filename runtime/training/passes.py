@@ -25,12 +25,9 @@ def run_passes(
     report: Callable[[Row], None],
 ) -> tuple[Model, list[Row]]:
     """The model of the last pass, or of the one with the best F on validation data."""
-    state = checkpoint.load() if checkpoint else None
-    if state is None:
-        state = method.begin()
-        best, history = state["result"], []
-    else:
-        best, history = state.pop("best"), json.loads(str(state.pop("history")))
+    state = (checkpoint and checkpoint.load()) or method.begin()
+    best = state.pop("best", state["result"])
+    history: list[Row] = json.loads(str(state.pop("history", "[]")))
 
     def save() -> None:
         if checkpoint:
