@@ -79,7 +79,7 @@ def _constants(ctx: click.Context, param: click.Parameter, texts: Sequence[str])
     return constants
 
 
-class _Gamma(click.ParamType):
+class _Gamma(click.ParamType):  # type: ignore[type-arg,unused-ignore]
     name = "gamma"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:

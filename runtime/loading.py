@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+import pickle
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
+import numpy as np
+
+from rnagc import __version__
+from rnagc.codegen.cache import digest, digest_files, entry
 from rnagc.codegen.kernels import kernels_of
 from rnagc.dsl.errors import Error
 from rnagc.dsl.grammar import Grammar, Source
@@ -13,7 +18,7 @@ from rnagc.dsl.source import BUILT_IN, load_source
 from rnagc.runtime.exchange import recognise
 from rnagc.runtime.formats.streams import StrPath, open_input
 from rnagc.runtime.model import Model
-from rnagc.runtime.parameters.files import read_model
+from rnagc.runtime.parameters.files import ModelFile, read_model
 from rnagc.runtime.parameters.temperature import at_temperature
 from rnagc.runtime.parameters.values import zero_parameters
 
@@ -142,6 +147,19 @@ def _kind(path: Path) -> str:
     return recognise(head) or ("architecture" if declares else "model")
 
 
+def _read_built_in(path: Path, grammar_of: Callable[[Source], Grammar]) -> ModelFile:
+    """`read_model` through the cache, as checking the values is much of a short run."""
+
+    def make(folder: Path) -> None:
+        (folder / "model.pickle").write_bytes(pickle.dumps(read_model(path, grammar_of), 5))
+
+    readers = Path(__file__).with_name("parameters").glob("*.py")
+    key = digest(digest_files([path, BUILT_IN.parent / "dsl/grammar.py", *readers]), __version__)
+    folder = entry(f"model-{key}-numpy{np.__version__}", make)
+    found: ModelFile = pickle.loads((folder / "model.pickle").read_bytes())
+    return found
+
+
 def _read(path: Path, constants: Constants | None, shipped: Path | None) -> Model:
     def grammar_of(source: Source) -> Grammar:
         return kernels_of(source, shipped).grammar
@@ -153,7 +171,8 @@ def _read(path: Path, constants: Constants | None, shipped: Path | None) -> Mode
     if constants:
         raise Error(f"{path}: constants can be set for an architecture, but not for a model")
     if kind == "model":
-        source, *rest = read_model(path, grammar_of)
+        read = _read_built_in if path.parent == BUILT_IN else read_model
+        source, *rest = read(path, grammar_of)
         return Model(grammar_of(source), *rest, shipped=shipped)  # type: ignore[arg-type,misc]
     if kind == "vienna":
         from rnagc.runtime.exchange.vienna import read_par

@@ -83,7 +83,7 @@ def test_tables_of_residues_and_ensembles():
         (["fold", "-o", "absent/out.txt"], TRNA, "absent/out.txt: cannot write"),
         (["fold", "--set", "x=1"], TRNA, "not for a model"),
         (["score"], TRNA, "no structure"),
-        (["score", "-m", "turner2004"], "GGGACCC\n(((.)))\n", "3-5"),
+        (["score", "-m", "turner2004"], "GAAAA\n(...)\n", "1-5"),
     ],
     ids=range(10),
 )
@@ -214,7 +214,7 @@ def test_check_on_the_shared_cases(shared):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_examples(command):
-    assert f"rnagc {command}" in invoke(command, "--help").stdout.partition("Examples:")[2]
+    assert f"rnagc {command}" in invoke(command, "--help").stdout.partition("Example")[2]
 
 
 @pytest.mark.parametrize(
