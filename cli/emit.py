@@ -15,8 +15,8 @@ from rnagc.runtime.loading import load
 @click.option("-m", "--model", metavar="MODEL", help="The model, as other commands take it.")
 @click.option("-n", "--count", type=click.IntRange(0), default=10, show_default=True)
 @click.option("--seed", type=click.IntRange(0), help="[default: a new one each time]")
-@click.option("--min-length", type=click.IntRange(0), default=0, help="Draw shorter ones again.")
-@click.option("--max-length", type=click.IntRange(0), help="Draw longer ones again.")
+@click.option("--min-length", type=click.IntRange(1), help="Draw shorter ones again.  [default: 1]")
+@click.option("--max-length", type=click.IntRange(1), help="Draw longer ones again.")
 @click.option(
     "--expected",
     is_flag=True,
@@ -29,13 +29,15 @@ def command(
     model: str | None,
     count: int,
     seed: int | None,
-    min_length: int,
+    min_length: int | None,
     max_length: int | None,
     expected: bool,
     format: str,
     output: str | None,
 ) -> None:
     """Generate sequences with structures from a probabilistic model.
+
+    No sequence file can hold an empty sequence, so those are drawn again. --expected counts them.
 
     \b
     Examples:
@@ -45,12 +47,12 @@ def command(
     """
     if (name is None) == (model is None):
         raise click.UsageError("name one model")
-    if expected and (min_length or max_length is not None):
+    if expected and (min_length or max_length):
         raise click.UsageError("--expected covers every length")
     generated = distribution(load(name or model))
     with open_output(output) as stream:
         if expected:
             stream.write(json.dumps(generated.summary(), indent=1) + "\n")
             return
-        for record in generated.emit(count, seed, min_length, max_length):
+        for record in generated.emit(count, seed, min_length or 1, max_length):
             write_record(stream, format, record)

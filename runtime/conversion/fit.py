@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
 from rnagc.dsl.grammar import BASES, LengthFactor, SlopeFactor, TableFactor
+from rnagc.runtime.conversion.errors import ConversionError
 from rnagc.runtime.conversion.lengths import residue_factors, run_factors, run_weights, terms
 from rnagc.runtime.conversion.solver import Solution
-from rnagc.runtime.emission.generation import Derivations
+from rnagc.runtime.engine.engine import NoStructureError
 from rnagc.runtime.model import Model
 from rnagc.runtime.parameters.definitions import evaluate_all
 from rnagc.runtime.parameters.entries import Floats, Indices, totals
@@ -18,7 +20,7 @@ from rnagc.runtime.training.estimation import estimate
 
 _PSEUDOCOUNT = 1e-9
 """Per derivation: enough to keep each entry possible."""
-_PROBES, _LONGEST_PROBE = 50, 300
+_PROBE_LENGTHS = range(4, 201, 4)
 
 
 def fitted(model: Model, solution: Solution) -> Model:
@@ -27,21 +29,17 @@ def fitted(model: Model, solution: Solution) -> Model:
     return model.replace(parameters=estimate(model.grammar, counts, start))
 
 
-def fit_error(model: Model, fit: Model, solution: Solution) -> dict[str, float]:
-    """How far pair probabilities move, on sequences that the exact conversion generates."""
-    records = Derivations("probe", solution).emit(_PROBES, seed=0)
-    sequences = [record.sequence[:_LONGEST_PROBE] for record in records]
-    largest = [
-        abs(model.ensemble(x).pair_probabilities - fit.ensemble(x).pair_probabilities).max(
-            initial=0
-        )
-        for x in sequences
-    ]
-    return {
-        "sequences": _PROBES,
-        "largest": float(max(largest)),
-        "median": float(np.median(largest)),
-    }
+def fit_error(model: Model, fit: Model) -> dict[str, float]:
+    """How far pair probabilities move, on random sequences that the model can fold."""
+    rng, moves = np.random.default_rng(0), []
+    for length in _PROBE_LENGTHS:
+        sequence = "".join(rng.choice(list(BASES), length))
+        with suppress(NoStructureError):
+            before, after = (x.ensemble(sequence).pair_probabilities for x in (model, fit))
+            moves.append(float(abs(before - after).max()))
+    if not moves:
+        raise ConversionError("the model folds no random sequence, so a fit's error is unknown")
+    return {"sequences": len(moves), "largest": max(moves), "median": float(np.median(moves))}
 
 
 def expected_counts(solution: Solution) -> Counts:

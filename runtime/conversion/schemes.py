@@ -115,7 +115,7 @@ def _to_probabilities(model: Model, mean_length: float | None, keep_ties: bool) 
         from rnagc.runtime.conversion.fit import fit_error, fitted
 
         fit = fitted(model, solution)
-        note |= {"normalisation": "fit", "error": fit_error(model, fit, solution)}
+        note |= {"normalisation": "fit", "error": fit_error(model, fit)}
         return _noted(fit, model, note)
     if obstacle is None:
         try:
@@ -140,7 +140,7 @@ def _per_sequence(model: Model, mean_length: float | None, reason: str) -> Model
     going_on = (mean - shortest) / (mean - shortest + 1)
     log_total = shortest * math.log(going_on) - math.log1p(-going_on)
     normaliser = Normaliser(math.log(going_on / len(BASES)), log_total, per_sequence=True)
-    note = {"mean_length": mean, "normalisation": "per sequence", "reason": reason}
+    note = {"mean_length": float(mean), "normalisation": "per sequence", "reason": reason}
     return _normalised(model, normaliser, note)
 
 
@@ -156,14 +156,14 @@ def _normalised(model: Model, normaliser: Normaliser, note: dict[str, Any]) -> M
 def describe(model: Model) -> str | None:
     """How a converted model came to be normalised, in a sentence."""
     match model.provenance.get("conversion"):
-        case {"normalisation": "local", "mean_length": mean}:
+        case {"normalisation": "local", "mean_length": float(mean)}:
             return f"each table of {model.grammar.name} sums to one; the mean length is {mean:g}"
-        case {"normalisation": kind, "mean_length": mean, "reason": reason}:
+        case {"normalisation": kind, "mean_length": float(mean), "reason": reason}:
             how = "globally" if kind == "global" else kind
             return f"normalised {how} ({reason}); the mean length is {mean:g}"
-        case {"error": {"sequences": count, "largest": largest, "median": median}}:
+        case {"error": {"sequences": count, "largest": float(largest), "median": float(median)}}:
             return (
-                f"a fit, not exact: on {count} generated sequences, pair probabilities move by "
+                f"a fit, not exact: on {count} random sequences, pair probabilities move by "
                 f"up to {largest:.2g} (the median sequence's by {median:.2g})"
             )
     return None

@@ -57,7 +57,8 @@ class Distribution(ABC):
 
     def summary(self) -> dict[str, float | None]:
         names = "expected_length", "length_deviation", "expected_pairs", "expected_helices", "total"
-        return {name: getattr(self, name) for name in names}
+        empty = float(self.length_probabilities(0)[0])
+        return {name: getattr(self, name) for name in names} | {"empty_probability": empty}
 
     def length_probabilities(self, longest: int) -> Floats:
         """The probability of each length from 0 to `longest`."""
