@@ -13,7 +13,7 @@ from rnagc.runtime.consensus.substitution import read_values
 from rnagc.runtime.distribution import Gamma
 from rnagc.runtime.formats import Alignment, read_alignments, write_alignment
 from rnagc.runtime.formats.streams import open_input
-from rnagc.runtime.loading import Constants, load
+from rnagc.runtime.loading import Constants
 
 _FILE = click.Path(readable=False)
 

@@ -52,7 +52,7 @@ class Columns(NamedTuple):
         return Columns(self.codes.take(kept, 1), self.counts, self.places[kept])
 
     def weighted(self, power: float) -> Columns:
-        """Rows like many others count for less (Henikoff and Henikoff 1994); power 0 is no change."""
+        """Similar rows count for less (Henikoff and Henikoff 1994), unless the power is 0."""
         if not power:
             return self
         credit = np.zeros(len(self.codes))

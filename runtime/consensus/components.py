@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -44,16 +45,22 @@ class Fold:
     share: float = 1.0
 
     def pairs(self) -> SparsePairs:
+        if not len(self.codes):  # gaps took every column, and some grammars need one
+            return SparsePairs(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0))
         found = self.model.engine.posterior(self.codes, self.evidence, cutoff=CUTOFF).pairs
         assert found
         places = self.places.astype(np.int32)
         return SparsePairs(places[found.left], places[found.right], found.values)
 
-    def best(self) -> tuple[str, float]:
+    def best(self) -> tuple[str, float | None]:
+        if not len(self.codes):
+            return "." * self.width, None
         structures, weights = self.model.engine.best(self.codes, self.evidence)
         return self._spread(structures)[0], self.model.to_score(float(weights[0]))
 
     def sample(self, count: int, seed: int) -> list[str]:
+        if not len(self.codes):
+            return ["." * self.width] * count
         return self._spread(self.model.engine.sample(self.codes, count, seed, self.evidence)[0])
 
     def score(self, structure: Partners) -> float | None:
@@ -81,8 +88,23 @@ class Subject:
     ) -> None:
         self.codes, self.values, self.tree, self.width = codes, values, tree, codes.shape[1]
         self.columns = Columns.of(codes).weighted(weighting)
-        self.probabilities = cache(lambda component: component.probabilities(self))
-        self.folds = cache(lambda component: tuple(component.folds(self)))
+        self._folds: dict[Component, list[Fold]] = {}
+        self._probabilities: dict[Component, Floats] = {}
+
+    def folds(self, component: Component) -> list[Fold]:
+        if component not in self._folds:
+            self._folds[component] = list(component.folds(self))
+        return self._folds[component]
+
+    def probabilities(self, component: Component) -> Floats:
+        """The upper triangle of the matrix of pair probabilities."""
+        if component not in self._probabilities:
+            matrix = np.zeros((self.width, self.width))
+            for fold in self.folds(component):
+                left, right, values = fold.pairs()
+                matrix.reshape(-1)[left * self.width + right] += fold.share * values
+            self._probabilities[component] = matrix
+        return self._probabilities[component]
 
     @cached_property
     def phylogeny(self) -> tuple[trees.Tree, Codes]:
@@ -102,19 +124,11 @@ class Subject:
         )
 
 
-class Component:
+class Component(ABC):
     """A distribution, as a mixture of folds."""
 
-    def folds(self, subject: Subject) -> Iterator[Fold]:
-        raise NotImplementedError
-
-    def probabilities(self, subject: Subject) -> Floats:
-        """The upper triangle of the matrix of pair probabilities."""
-        matrix = np.zeros((subject.width, subject.width))
-        for fold in subject.folds(self):
-            left, right, values = fold.pairs()
-            matrix.reshape(-1)[left * subject.width + right] += fold.share * values
-        return matrix
+    @abstractmethod
+    def folds(self, subject: Subject) -> Iterator[Fold]: ...
 
 
 @dataclass(frozen=True)

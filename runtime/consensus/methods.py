@@ -28,7 +28,7 @@ class Method(NamedTuple):
 def named_methods(model: Model | StrPath | None = None) -> dict[str, Method]:
     """The published methods, with `model` in place of Turner 2004, or in Pfold of g6."""
     energies = model or DEFAULT_MODEL
-    averaged, rows = Averaged(energies, gaps=0.75), EachRow(energies)
+    averaged, rows = Averaged(energies, gaps=0.5), EachRow(energies)
     pfold = Phylogenetic()
     return {
         "rnaalifold": Method([(1, averaged)], "best"),

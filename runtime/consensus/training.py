@@ -17,7 +17,7 @@ from rnagc.runtime.structure import nested, partners
 _CLOSE = 0.15
 """Rows that differ at no more of their sites have seen few substitutions on top of another."""
 _MOST_ROWS = 200
-_PSEUDOCOUNT = 0.01
+_PSEUDOCOUNT = 0.001
 
 
 def train_consensus(data: Alignments) -> Values:

@@ -43,7 +43,8 @@ def from_newick(text: str, names: Sequence[str]) -> Tree:
     unplaced = {name: row for row, name in enumerate(names)}
     if len(unplaced) < len(names):
         raise Error("rows need distinct names to be placed in a tree")
-    known, nodes, stack = set(names), [], [(root, 0)]
+    nodes: list[tuple[int, float, int]] = []
+    known, stack = set(names), [(root, 0)]
     while stack:
         clade, parent = stack.pop()
         name, length = None if clade.clades else clade.name, clade.branch_length
