@@ -18,9 +18,9 @@ def data_sets(data: Data) -> list[tuple[str, list[Record]]]:
     """The name and the records of each data set. One that is no file has an empty name."""
     found: list[tuple[str, list[Any]]] = []
     items: Iterable[Any] = [data] if isinstance(data, str | os.PathLike | Record) else data
-    for loose, group in groupby(items, lambda item: isinstance(item, Record)):
-        sets: Iterable[Any] = [group] if loose else group
-        for item in sets:
+    for loose, run in groupby(items, lambda item: isinstance(item, Record)):
+        group: list[Any] = list(run)
+        for item in [group] if loose else group:
             is_path = isinstance(item, str | os.PathLike)
             found.append((label(item), list(read(item))) if is_path else ("", list(item)))
     if not all(isinstance(record, Record) for _, records in found for record in records):

@@ -45,7 +45,9 @@ def estimate(
         for name, entries in tables.items()
         if isinstance(entries.table, Table) and not entries.sparse and name not in transitions
     }
-    extra: Groups = {name: pseudocount * np.bincount(tables[name].group) for name in distributions}
+    extra: Groups = {
+        name: pseudocount * np.bincount(tables[name].group).astype(float) for name in distributions
+    }
     smoothed = {name: pooled[name] + extra[name] for name in distributions}
     groups = {name: one.estimate(smoothed[name]) for name, one in distributions.items()}
     fitted = with_groups(grammar, fitted, groups)
