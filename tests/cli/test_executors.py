@@ -33,7 +33,7 @@ def expected(model):
     return [model.fold(sequence) for sequence in SEQUENCES]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def address():
     local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, **local) as running:
@@ -73,12 +73,6 @@ def test_a_model_is_sent_only_where_it_is_unknown(model, expected):
     assert 2 <= sum(sent) <= 5
 
 
-def test_the_scheduler_option(address):
-    text = fasta([*SEQUENCES, "ACGU7", "GGGAAACCC"])
-    there, here = (invoke("fold", "-", *x, stdin=text) for x in (["--scheduler", address], []))
-    assert (there.exit_code, there.stdout, there.stderr) == (1, here.stdout, here.stderr)
-
-
 class Killing:
     """An executor that kills a worker of the test's cluster as the third task is handed to it."""
 
@@ -95,17 +89,20 @@ class Killing:
         return self.executor.submit(*task)
 
 
-def test_folding_and_training_outlive_a_worker(address, model, expected):
-    records = [
-        rnagc.Record(f"s{k}", SEQUENCES[k], found.structure)
-        for k, found in enumerate(expected[:60])
-    ]
-    alone = rnagc.train("g6", records, "cml", passes=3, threads=1)
+def test_folding_on_dask_outlives_a_worker(address, model, expected):
+    text = fasta([*SEQUENCES, "ACGU7", "GGGAAACCC"])
+    there, here = (invoke("fold", "-", *x, stdin=text) for x in (["--scheduler", address], []))
+    assert (there.exit_code, there.stdout, there.stderr) == (1, here.stdout, here.stderr)
     with rnagc.connect(address) as executor:
         assert model.fold_many(SEQUENCES, executor=Killing(executor)) == expected
-        spread = rnagc.train(
-            "g6", records, "cml", passes=3, executor=(killing := Killing(executor))
-        )
+
+
+def test_training_on_dask_outlives_a_worker(address, expected):
+    records = [rnagc.Record(f"s{k}", SEQUENCES[k], expected[k].structure) for k in range(60)]
+    alone = rnagc.train("g6", records, "cml", passes=3, threads=1)
+    with rnagc.connect(address) as executor:
+        killing = Killing(executor)
+        spread = rnagc.train("g6", records, "cml", passes=3, executor=killing)
     assert killing.tasks > 3
     for name, values in alone.parameters.values.items():
         np.testing.assert_allclose(spread.parameters.values[name], values, rtol=0, atol=1e-9)
