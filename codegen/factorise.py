@@ -108,9 +108,17 @@ class _Pool:
         gap, last = term.parts[-1] if term.parts else None, len(term.parts) - 1
         if term.refs or not isinstance(gap, Gap):
             return term
-        least = demand(Operation(">=", (part_length(last), gap.least)))
-        most = demand(Operation("<=", (part_length(last), gap.most)))
-        return term.with_part(last, Ref(self.run_node(gap.track))).times(least, most)
+        # Its shortest length becomes fixed residues, so that the term is known not to be empty.
+        factors = moved(
+            term.factors,
+            lambda spot: Spot(spot.anchor, spot.offset + gap.least * (spot.anchor > last)),
+            lambda part: Operation("+", (part_length(part), gap.least * (part == last))),
+        )
+        rest = demand(Operation("<=", (part_length(last), gap.most - gap.least)))
+        fixed = [Stretch((term.start(last),), gap.track, gap.least)] * bool(gap.least)
+        widths = (*term.widths[:last], term.widths[last] + gap.least, term.widths[-1])
+        parts = (*term.parts[:last], Ref(self.run_node(gap.track)))
+        return Term(parts, widths, (*factors, rest, *fixed))
 
     def core(self, term: Term) -> int:
         term = self.with_ref(term)

@@ -10,6 +10,7 @@ from rnagc.dsl.source import text_source
 from rnagc.runtime.engine.engine import Engine
 from rnagc.runtime.engine.evidence import Evidence
 from rnagc.runtime.parameters.scores import expand
+from rnagc.runtime.parameters.values import zero_parameters
 from rnagc.runtime.sequence import encode
 
 GRAMMAR = """
@@ -45,3 +46,11 @@ def test_a_sequence_whose_square_fits_no_memory(engine):
     found = engine.posterior(codes, Evidence(max_span=10))
     assert np.isfinite(found.log_partition)
     assert 0 < found.paired.max() <= 1 + 1e-9
+
+
+def test_a_bounded_run_is_not_taken_for_an_empty_one():
+    text = "architecture runs\nambiguous\nS -> x{1..2} | S S\n"
+    # Three residues are two parts in 2 ways, or three parts bracketed in 2 ways.
+    kernels = kernels_of(text_source(text))
+    engine = Engine(kernels, expand(kernels.grammar, zero_parameters(kernels.grammar)))
+    assert engine.log_partition(encode("AAA")) == pytest.approx(np.log(4), abs=1e-12)
