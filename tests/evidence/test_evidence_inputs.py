@@ -109,9 +109,9 @@ def test_evidence_that_says_nothing_changes_nothing():
 
 def test_an_ensemble_keeps_its_own_copy_of_the_evidence():
     scores = np.zeros(12)
-    ensemble = rnagc.load("nussinov").ensemble(HAIRPIN, unpaired_scores=scores)
+    ensemble = rnagc.load("g6").ensemble(HAIRPIN, unpaired_scores=scores)
     scores += 5
-    assert ensemble.best().score == 0
+    assert ensemble.best() == ensemble.model.fold(HAIRPIN, "best")
 
 
 def test_auto_is_the_best_of_all_gammas():
