@@ -2,9 +2,9 @@
 
 python benchmarks/consensus.py [DATA [METHOD...]]
 
-Accuracy is the pooled MCC on rows (process 2), with gamma chosen per alignment by pseudo-expected
-MCC. Time is CPU seconds on one thread for the curated set. The methods `vienna` and `sizes` stand
-for ViennaRNA's RNAalifold, and for the time that very deep and very long alignments take.
+Accuracy is the pooled MCC on rows (process 2). For the published methods, gamma is chosen per
+alignment by pseudo-expected MCC. Time is CPU seconds on one thread for the curated set.
+The method `vienna` is ViennaRNA's RNAalifold, and `sizes` times very deep and very long alignments.
 """
 
 from __future__ import annotations
@@ -35,7 +35,8 @@ def vienna(alignment: rnagc.Alignment) -> str:
 
 
 def ours(method: str, alignment: rnagc.Alignment) -> str:
-    return rnagc.alifold(alignment, method, gamma=None if method == "rnaalifold" else "auto")[0]
+    has_its_own = method in ("mixture", "rnaalifold")
+    return rnagc.alifold(alignment, method, gamma=None if has_its_own else "auto").structure
 
 
 def sizes() -> None:

@@ -28,7 +28,8 @@ class Method(NamedTuple):
 def named_methods(model: Model | StrPath | None = None) -> dict[str, Method]:
     """The published methods, with `model` in place of Turner 2004, or in Pfold of g6."""
     energies = model or DEFAULT_MODEL
-    averaged, rows = Averaged(energies, gaps=0.5), EachRow(energies)
+    # Without the gappiest columns, loops are about as long as they are in the rows.
+    averaged, rows = Averaged(energies, gaps=0.75), EachRow(energies)
     pfold = Phylogenetic()
     return {
         "rnaalifold": Method([(1, averaged)], "best"),
@@ -44,7 +45,18 @@ def named_methods(model: Model | StrPath | None = None) -> dict[str, Method]:
     }
 
 
-MIXTURE = Method([(1, Averaged(covariation=Covariation(0.6, 0.5, True))), (1, Phylogenetic())])
+MIXTURE = Method(
+    [
+        (0.14, Averaged("turner2004", gaps=0.5)),
+        (0.21, Averaged("andronescu2007", Covariation(0.15, 0.3, True, None), gaps=0.5)),
+        (0.30, EachRow("turner2004", most_rows=64)),
+        (0.04, EachRow("andronescu2007", most_rows=64)),
+        (0.14, Phylogenetic(gaps=0.5)),
+        (0.16, Phylogenetic(gaps=0.5, strength=0.6)),
+    ],
+    gamma=2.0,
+)
+"""The default, as benchmarks/consensus_fit.py fits it."""
 METHODS = (DEFAULT_METHOD, *named_methods())
 
 
