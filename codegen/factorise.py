@@ -22,6 +22,7 @@ from rnagc.codegen.recurrence import (
     Term,
     Track,
     anchors,
+    as_run,
     demand,
     is_scalar,
     measured_parts,
@@ -51,11 +52,9 @@ class _Pool:
         self.nodes = list(recurrences)
         self.known: dict[object, int] = {}
         self.owner = ""
-        self.tracks: dict[int, Track] = {}
-        for index, node in enumerate(recurrences):
-            stretch = next((f for f in node.terms[0].factors if isinstance(f, Stretch)), None)
-            if stretch and node.terms == run_terms(stretch.track, index):
-                self.tracks[index] = stretch.track
+        runs = {index: as_run(node, index) for index, node in enumerate(recurrences)}
+        self.runs = {index: terms for index, terms in runs.items() if terms}
+        """The last and the repeated term of each node that is an unbounded run."""
 
     def visit(self, index: int) -> tuple[Term, ...]:
         self.owner = self.nodes[index].name
@@ -71,11 +70,12 @@ class _Pool:
         return self.known[key]
 
     def run_node(self, track: Track) -> int:
-        for node, known in self.tracks.items():
-            if known == track:
+        for node, (stop, step) in self.runs.items():
+            if (step, stop) == run_terms(track, node):
                 return node
-        node = self.add(track, *run_terms(track, len(self.nodes)))
-        self.tracks[node] = track
+        step, stop = run_terms(track, len(self.nodes))
+        node = self.add(track, step, stop)
+        self.runs[node] = stop, step
         return node
 
     def cut_brackets(self, term: Term) -> Term:
@@ -123,17 +123,18 @@ class _Pool:
     def core(self, term: Term) -> int:
         term = self.with_ref(term)
         # Runs come last: one that stays bare can become a recursion below.
-        for part in sorted(term.refs, key=lambda part: term.refs[part] in self.tracks):
+        for part in sorted(term.refs, key=lambda part: term.refs[part] in self.runs):
             term = self.absorb(term, part)
         if len(term.refs) == 2 and term.widths == (0, 0, 0) and not term.factors:
             left, right = term.refs.values()
             itself = (Ref(len(self.nodes)),)
-            if left in self.tracks:
-                residue = Stretch((Spot(0, 0),), self.tracks[left], 1)
-                return self.add(term, unit(right), Term(itself, (1, 0), (residue,)))
-            if right in self.tracks:
-                residue = Stretch((Spot(1, 0),), self.tracks[right], 1)
-                return self.add(term, unit(left), Term(itself, (0, 1), (residue,)))
+            if left in self.runs:
+                stop, step = self.runs[left]
+                return self.add(term, unit(right).times(*stop.factors), replace(step, parts=itself))
+            if right in self.runs:
+                stop, step = self.runs[right]
+                last = moved(step.factors, lambda spot: Spot(1, spot.offset), part_length)
+                return self.add(term, unit(left).times(*stop.factors), Term(itself, (0, 1), last))
         return self.add(term, term)
 
     def absorb(self, term: Term, part: int) -> Term:

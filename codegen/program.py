@@ -2,7 +2,8 @@
 
 lower              rules              -> a node per nonterminal
 mark_stacks        nodes              -> with stacked pairs told apart, if evidence needs that
-to_suffixes        nodes              -> with an exterior loop that recurses to the right
+enclosed_suffixes  nodes              -> with loops that recurse to the right, if that is faster
+exterior_suffixes  nodes              -> with an exterior loop that recurses to the right
 factorise          nodes              -> sums without loops, and cores with nothing but loops
 separate_exterior  nodes              -> with copies pinned to the ends of the sequence
 schedule           nodes              -> the shape of each, and their order within a row
@@ -16,15 +17,16 @@ import re
 from typing import NamedTuple
 
 from rnagc.codegen.catalogue import Catalogue
-from rnagc.codegen.extents import Extent
+from rnagc.codegen.extents import Extent, narrow_nodes
 from rnagc.codegen.exterior import separate_exterior
 from rnagc.codegen.factorise import factorise
 from rnagc.codegen.layout import Layout
 from rnagc.codegen.lower import lower
+from rnagc.codegen.recurrence import Recurrences
 from rnagc.codegen.schedule import Schedule, Shape, schedule
 from rnagc.codegen.stacking import mark_stacks
 from rnagc.codegen.storage import Storage, plan_storage
-from rnagc.codegen.suffixes import to_suffixes
+from rnagc.codegen.suffixes import enclosed_suffixes, exterior_suffixes
 from rnagc.dsl.grammar import Grammar
 
 
@@ -72,6 +74,30 @@ class Program(NamedTuple):
 def plan(grammar: Grammar, stacks: bool = False) -> Program:
     """Only a program with `stacks` reads the evidence on stacked pairs."""
     nodes = mark_stacks(lower(grammar)) if stacks else lower(grammar)
-    nodes, band = separate_exterior(factorise(to_suffixes(nodes)))
+    programs = (_plan(grammar, form) for form in dict.fromkeys([nodes, enclosed_suffixes(nodes)]))
+    return min(programs, key=_work)
+
+
+def _plan(grammar: Grammar, recurrences: Recurrences) -> Program:
+    nodes, band = separate_exterior(factorise(exterior_suffixes(recurrences)))
     steps = schedule(nodes)
     return Program(grammar, steps, plan_storage(steps), Catalogue(grammar, nodes), band)
+
+
+def _work(program: Program) -> float:
+    """Roughly the time per cell at some hundred residues, in splits with a dense left operand."""
+    plan, work = program.schedule, 0.0
+    density = 1 if program.grammar.pairs == "any" else 3 / 8
+    narrow = narrow_nodes(plan.nodes)
+    for step in plan.steps:
+        for index in (k for k in step.nodes if not plan.nodes[k].last_column):
+            for term in plan.nodes[index].terms:
+                left, *others = [*term.refs.values()] or [None]
+                loops = (
+                    (density if left in narrow else 1) * 100 ** (len(others) - 1) if others else 0
+                )
+                slowdown = (3 if plan.shapes[index] == "loops" else 1) * (
+                    2 if step.recursive else 1
+                )
+                work += 0.02 + loops * slowdown + 0.5 * (len(term.parts) - len(term.refs))
+    return work

@@ -184,6 +184,22 @@ def is_scalar(factor: Factor) -> bool:
     return not factor.spots and not isinstance(factor, Measure)
 
 
+def as_run(node: Node, index: int) -> tuple[Term, Term] | None:
+    """If node `index` derives nothing, or one residue and itself: those two terms."""
+    if len(node.terms) != 2:
+        return None
+    stop, step = sorted(node.terms, key=lambda term: len(term.parts))
+    if stop.widths == (0,) and all(map(is_scalar, stop.factors)) and is_step(step, index):
+        return stop, step
+    return None
+
+
+def is_step(term: Term, node: int) -> bool:
+    """Whether the term is one unpaired residue, scored without regard to j, and then the node."""
+    local = all(anchors(f) <= {0} and not isinstance(f, Measure) for f in term.factors)
+    return local and (term.parts, term.widths) == ((Ref(node),), (1, 0))
+
+
 def moved(
     factors: Iterable[Factor], spot: Callable[[Spot], Spot], length: Callable[[int], Expression]
 ) -> tuple[Factor, ...]:

@@ -16,10 +16,9 @@ from rnagc.codegen.recurrence import (
     Node,
     Part,
     Recurrences,
-    Ref,
     Term,
-    anchors,
     is_scalar,
+    is_step,
     measured_parts,
 )
 from rnagc.dsl.errors import Error
@@ -70,12 +69,7 @@ class Schedule(NamedTuple):
             uses = [term for term in reader.terms if node in term.refs.values()]
             if not uses:
                 continue
-            skips = [
-                term
-                for term in reader.terms
-                if (term.parts, term.widths) == ((Ref(index),), (1, 0))
-                and all(anchors(f) <= {0} and not isinstance(f, Measure) for f in term.factors)
-            ]
+            skips = [term for term in reader.terms if is_step(term, index)]
             bare = all(t.widths == (0, 0) and all(map(is_scalar, t.factors)) for t in uses)
             if not (skips and bare):
                 return []

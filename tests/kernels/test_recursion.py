@@ -1,4 +1,4 @@
-"""With a limit on the span of pairs, memory grows linearly however the exterior loop recurses."""
+"""Speed, memory and results must not depend on the direction in which a grammar recurses."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ import pytest
 from oracles import reference
 from oracles.grammars import random_parameters, random_sequence
 from rnagc.codegen.kernels import kernels_of
+from rnagc.codegen.program import plan
 from rnagc.dsl.source import text_source
 from rnagc.runtime.engine.engine import Engine
 from rnagc.runtime.engine.evidence import Evidence
@@ -54,3 +55,45 @@ def test_a_bounded_run_is_not_taken_for_an_empty_one():
     kernels = kernels_of(text_source(text))
     engine = Engine(kernels, expand(kernels.grammar, zero_parameters(kernels.grammar)))
     assert engine.log_partition(encode("AAA")) == pytest.approx(np.log(4), abs=1e-12)
+
+
+MIRRORED = """
+architecture mirrored
+table base[a]
+table near[a | b]
+S -> S a : base[a] | S H | empty
+H -> (a P b)
+P -> x{1..} | H | Two
+Two d -> Two a : near[a | d] | More H
+More  -> More a : base[a] | More H | First
+c First -> a First : near[a | c] | H
+"""
+
+# A factor that reads where the recursion starts keeps it from being turned around.
+ANCHORED = """
+architecture anchored
+table near[a | b]
+table ends[| a b]
+c S -> S a : near[a | c] | S H | empty
+H -> (a S b) : ends[| a b]
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "turned"), [(MIRRORED, True), (ANCHORED, False)], ids=["mirrored", "anchored"]
+)
+@pytest.mark.parametrize("span", [None, 20])
+def test_left_recursion_inside_pairs(text, turned, span):
+    kernels, rng = kernels_of(text_source(text)), np.random.default_rng(3)
+    schedule = plan(kernels.grammar).schedule
+    recursive = [
+        schedule.shapes[k] for step in schedule.steps for k in step.nodes if step.recursive
+    ]
+    assert ("split" not in recursive) == turned
+    engine = Engine(kernels, expand(kernels.grammar, random_parameters(kernels.grammar, rng)))
+    sequence, evidence = random_sequence(rng, 45), Evidence(max_span=span)
+    expected = reference.evaluate(kernels.grammar, engine.scores, sequence, max_span=span)
+    assert engine.best(encode(sequence), evidence)[1][0] == pytest.approx(expected.best, abs=1e-8)
+    found = engine.posterior(encode(sequence), evidence, dense=True)
+    assert found.log_partition == pytest.approx(expected.log_partition, abs=1e-9)
+    np.testing.assert_allclose(found.matrix, expected.pair_probabilities, rtol=0, atol=1e-9)
