@@ -1,57 +1,47 @@
-"""Time each built-in architecture's pair probabilities, under random weights, against ViennaRNA's.
+"""Pair probabilities of each architecture, under random weights, beside ViennaRNA's.
 
-python benchmarks/architectures.py [LENGTH]
+python benchmarks/architectures.py [LENGTH...]
+
+The grammars in benchmarks/grammars are not built in. Each is named after its nearest built-in one.
 """
 
 from __future__ import annotations
 
-import importlib
 import sys
-import time
-from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
+from timing import random_sequences, seconds, vienna_seconds
 
 import rnagc
-from rnagc.dsl.reader import read_grammar
-from rnagc.dsl.source import BUILT_IN, load_source
-from rnagc.runtime.parameters.entries import TAIL
+from rnagc.runtime.loading import built_in_architectures, load_architecture
 from rnagc.runtime.parameters.layout import Layout
 
-ROUNDS = 5
 
-
-def milliseconds(function: Callable[[str], object], sequences: Sequence[str]) -> float:
-    """CPU time per sequence in the best round, which leaves out building the kernel."""
-    rounds = []
-    for _ in range(ROUNDS):
-        start = time.process_time()
-        for sequence in sequences:
-            function(sequence)
-        rounds.append(time.process_time() - start)
-    return 1000 * min(rounds) / len(sequences)
-
-
-def random_model(name: str, rng: np.random.Generator) -> Callable[[str], object]:
-    grammar = read_grammar(load_source(BUILT_IN / f"{name}.rnag"))
+def random_model(path: Path) -> rnagc.Model:
+    grammar = load_architecture(path)
     layout = Layout(grammar)
-    drawn = layout.from_vector(rng.normal(0, 0.7, layout.size) * layout.trainable)
-    # A rising tail would send the sums to log space; see docs/models.md.
-    values = {key: np.asarray(-abs(x)) if TAIL in key else x for key, x in drawn.values.items()}
-    model = rnagc.Model(grammar, drawn._replace(values=values))
-    return lambda sequence: model.ensemble(sequence).pair_probabilities
+    values = np.random.default_rng(0).normal(0, 0.3, layout.size)
+    return rnagc.Model(grammar, layout.from_vector(values * layout.trainable))
 
 
-def main(length: int = 300) -> None:
-    rng = np.random.default_rng(0)
-    sequences = ["".join(rng.choice(list("ACGU"), length)) for _ in range(3)]
-    vienna = importlib.import_module("RNA")
-    peer = milliseconds(lambda sequence: vienna.fold_compound(sequence).pf(), sequences)
-    print(f"{'ViennaRNA':30}{peer:8.1f} ms")
-    for name in sorted(path.stem for path in BUILT_IN.glob("*.rnag")):
-        ours = milliseconds(random_model(name, rng), sequences)
-        print(f"{name:30}{ours:8.1f} ms{peer / ours:7.1f}x", flush=True)
+def pair_seconds(model: rnagc.Model, sequence: str) -> float:
+    return seconds(lambda: model.ensemble(sequence).pair_probabilities, rounds=4)[0]
+
+
+def main(lengths: list[int]) -> None:
+    sequences = [random_sequences(length)[0] for length in lengths]
+    peers = [vienna_seconds([sequence])[1] for sequence in sequences]
+    print("| architecture |", " | ".join(f"{n:,} nt, ms | " for n in lengths), "|")
+    print("|---|" + "---:|---:|" * len(lengths))
+    print("| ViennaRNA |", " | ".join(f"{1e3 * peer:,.0f} | " for peer in peers), "|")
+    others = Path(__file__).with_name("grammars").glob("*.rnag")
+    for path in sorted([*built_in_architectures().values(), *others], key=lambda path: path.stem):
+        model = random_model(path)
+        times = zip((pair_seconds(model, sequence) for sequence in sequences), peers, strict=True)
+        cells = (f"{1e3 * own:,.1f} | {peer / own:.0f}x" for own, peer in times)
+        print(f"| `{path.stem}` |", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main([int(length) for length in sys.argv[1:]] or [300, 1000])
