@@ -14,6 +14,7 @@ Catalogue          nodes              -> the tables of weights that the kernel r
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from rnagc.codegen.catalogue import Catalogue
@@ -24,7 +25,7 @@ from rnagc.codegen.layout import Layout
 from rnagc.codegen.lower import lower
 from rnagc.codegen.recurrence import Recurrences
 from rnagc.codegen.schedule import Schedule, Shape, schedule
-from rnagc.codegen.stacking import mark_stacks
+from rnagc.codegen.stacking import StackingError, mark_stacks
 from rnagc.codegen.storage import Storage, plan_storage
 from rnagc.codegen.suffixes import enclosed_suffixes, exterior_suffixes
 from rnagc.dsl.grammar import Grammar
@@ -72,10 +73,19 @@ class Program(NamedTuple):
 
 
 def plan(grammar: Grammar, stacks: bool = False) -> Program:
-    """Only a program with `stacks` reads the evidence on stacked pairs."""
-    nodes = mark_stacks(lower(grammar)) if stacks else lower(grammar)
+    """A program reads the evidence on stacked pairs if `stacks` asks for it, or if that is free."""
+    nodes = lower(grammar)
+    if stacks:
+        nodes = mark_stacks(nodes)
+    else:
+        with suppress(StackingError):
+            nodes = min(mark_stacks(nodes), nodes, key=_term_count)
     programs = (_plan(grammar, form) for form in dict.fromkeys([nodes, enclosed_suffixes(nodes)]))
     return min(programs, key=_work)
+
+
+def _term_count(nodes: Recurrences) -> int:
+    return sum(len(node.terms) for node in nodes)
 
 
 def _plan(grammar: Grammar, recurrences: Recurrences) -> Program:

@@ -69,6 +69,14 @@ def _terms(program: Program) -> list[Term]:
     return [term for node in program.schedule.nodes for term in node.terms]
 
 
+def _pair_spans(program: Program) -> Iterator[int]:
+    """The fewest residues that each pair of the grammar covers."""
+    for term in _terms(program):
+        for left, right in (pairing.spots for pairing in term.pairings):
+            parts = term.parts[left.anchor : right.anchor]
+            yield right.offset - left.offset + 1 + sum(map(program.schedule.shortest_part, parts))
+
+
 def _constants(program: Program) -> dict[str, int]:
     catalogue, terms = program.catalogue, _terms(program)
     spots = (spot for term in terms for factor in term.factors for spot in factor.spots)
@@ -89,6 +97,7 @@ def _constants(program: Program) -> dict[str, int]:
         "MOST_PAIRS": max(1, *(len(term.pairings) for term in terms)),
         "SPLIT_COUNT": len(program.splits),
         "LONGEST_GAP": max(gaps, default=0),
+        "SHORTEST_PAIR": min(_pair_spans(program), default=0),
         "PAIR_DEPTH": ring_depth(openings),
         "SPAN_HELICES": max(1, program.band.helices),
         "SPAN_MARGIN": program.band.residues,

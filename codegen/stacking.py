@@ -24,6 +24,13 @@ from rnagc.codegen.recurrence import (
 )
 from rnagc.codegen.schedule import least_spans, shortest_part
 from rnagc.dsl.arithmetic import Operation
+from rnagc.dsl.errors import Error
+
+MOST_CASES = 256
+
+
+class StackingError(Error):
+    """A grammar whose stacked pairs cannot be told apart in reasonable code."""
 
 
 def mark_stacks(recurrences: Recurrences) -> Recurrences:
@@ -45,7 +52,9 @@ class _Marker:
         self.count, self.least = len(recurrences), least_spans(recurrences)
         self.helices: set[int] = set()
         """The nodes that can derive a single pair, with nothing beside it."""
-        for _ in recurrences:
+        known = -1
+        while known < len(self.helices):
+            known = len(self.helices)
             self.helices |= {
                 k
                 for k, node in enumerate(recurrences)
@@ -57,6 +66,10 @@ class _Marker:
         for left, right in (pairing.spots for pairing in term.pairings):
             inside = Spot(left.anchor, left.offset + 1)
             terms = [case for term in terms for case in self.cases(term, inside, right)]
+            if len(terms) > MOST_CASES:
+                raise StackingError(
+                    f"a rule's pairs can stack in over {MOST_CASES} ways, too many for scores on stacks"
+                )
         return terms
 
     def beside(self, start: Spot, stop: Spot, filler: Pairing | int) -> list[int]:

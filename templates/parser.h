@@ -18,6 +18,13 @@ static int remember(Memo *memo, Cell cell, T value) {
 /* The loop to blame is one that failed although none of the loops within it did. */
 static int find_culprit(const Context *c) {
   int culprit = -1;
+  for (int p = 0; p < c->n; p++) /* one that is too short for every rule was never tried */
+    if (c->job->partners[p] > p && c->job->partners[p] - p + 1 < SHORTEST_PAIR) {
+      int inner = p;
+      for (int q = p + 1; q < c->job->partners[inner]; q++)
+        if (c->job->partners[q] > q) inner = q;
+      return inner;
+    }
   for (int p = 0, end = c->n; p < end; p++) {
     const int partner = c->job->partners[p];
     if (partner < p) continue;

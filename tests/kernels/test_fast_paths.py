@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import rnagc
 from oracles import reference
 from oracles.grammars import random_parameters, random_sequence
 from rnagc.codegen.kernels import kernels_of
@@ -101,3 +102,11 @@ def test_threads_that_share_one_sequence_give_the_same_probabilities(kernels, th
         shared = engine.posterior(codes, dense=True)
     assert shared.log_partition == pytest.approx(alone.log_partition, abs=1e-9)
     np.testing.assert_allclose(shared.matrix, alone.matrix, rtol=0, atol=1e-12)
+
+
+def test_a_hairpin_too_short_for_every_rule_is_blamed_and_not_the_stack_around_it(kernels):
+    model = rnagc.Model(
+        kernels.grammar, random_parameters(kernels.grammar, np.random.default_rng(0))
+    )
+    with pytest.raises(rnagc.Error, match="hairpin of 1 nt closed by 3-5"):
+        model.score("GGGACCC", "(((.)))")
