@@ -47,12 +47,11 @@ def named_methods(model: Model | StrPath | None = None) -> dict[str, Method]:
 
 MIXTURE = Method(
     [
-        (0.14, Averaged("turner2004", gaps=0.5)),
-        (0.21, Averaged("andronescu2007", Covariation(0.15, 0.3, True, None), gaps=0.5)),
-        (0.30, EachRow("turner2004", most_rows=64)),
-        (0.04, EachRow("andronescu2007", most_rows=64)),
+        (0.13, Averaged("turner2004", gaps=0.5)),
+        (0.22, Averaged("andronescu2007", Covariation(0.15, 0.3, True, None), gaps=0.5)),
+        (0.34, EachRow("turner2004", most_rows=64)),
         (0.14, Phylogenetic(gaps=0.5)),
-        (0.16, Phylogenetic(gaps=0.5, strength=0.6)),
+        (0.17, Phylogenetic(gaps=0.5, strength=0.6)),
     ],
     gamma=2.0,
 )
