@@ -22,12 +22,13 @@ from rnagc.runtime.accuracy import evaluate_consensus
 from rnagc.runtime.consensus.components import Subject
 from rnagc.runtime.consensus.methods import MIXTURE
 from rnagc.runtime.consensus.substitution import shipped_values
+from rnagc.runtime.distribution import Gamma
 from rnagc.runtime.engine.evidence import Floats
 from rnagc.runtime.formats.alignment import GAP
 from rnagc.runtime.structure import nested
 
 COMPONENTS = [component for _, component in MIXTURE.components]
-GAMMAS = (1.0, 1.5, 2.0, 3.0, "auto")
+GAMMAS: tuple[Gamma, ...] = (1.0, 1.5, 2.0, 3.0, "auto")
 
 
 def cases(folder: Path) -> Iterator[rnagc.Alignment]:
@@ -79,7 +80,7 @@ def main(data: str = "../shared/data", *weightings: str) -> None:
         method = rnagc.Method(mixture, weighting=weighting)
         for name, (alignments, references) in sets.items():
             folded = (rnagc.Consensus(alignment, method) for alignment in alignments)
-            found = [[one.centroid(gamma).structure for gamma in GAMMAS] for one in folded]  # type: ignore[arg-type]
+            found = [[one.centroid(gamma).structure for gamma in GAMMAS] for one in folded]
             for gamma, structures in zip(GAMMAS, zip(*found, strict=True), strict=True):
                 report = evaluate_consensus(alignments, structures, references, resamples=0)
                 mcc = report["rows"]["exact"]["pooled"]["mcc"]
