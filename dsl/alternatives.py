@@ -5,7 +5,9 @@ from __future__ import annotations
 import dataclasses
 import difflib
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from rnagc.dsl import drafts, limits
@@ -37,7 +39,7 @@ from rnagc.dsl.grammar import (
     TableFactor,
     walk,
 )
-from rnagc.dsl.syntax import Node, kind, position
+from rnagc.dsl.syntax import Node, kind, position, words
 from rnagc.dsl.tables import Catalogue, check_distinct, residues
 
 _STEM_ENDS = {FIRST.name, LAST.name}
@@ -67,17 +69,18 @@ def context(rule: Node) -> Context:
         after += [item.text for item in reversed(items[centre + 1 :])]
         if kind(items[centre]) == "Nonterminal":
             break
-        enclosing.append(_halves(items[centre]))
+        left, right = _halves(items[centre])
+        enclosing.append((left.text, right.text))
         items = items[centre].items
     check_limit(max(len(before), len(after)), limits.CONTEXT, "this context", position(rule))
     return Context(tuple(before[::-1]), tuple(after[::-1]), tuple(enclosing[::-1]))
 
 
-def _halves(group: Node) -> tuple[str, str]:
+def _halves(group: Node) -> tuple[Node, Node]:
     for half in (group.items[0], group.items[-1]):
         if kind(half) != "Residues" or half.bounds or len(group.items) < 2:
             raise mistake("bad-pair", position(half))
-    return group.items[0].text, group.items[-1].text
+    return group.items[0], group.items[-1]
 
 
 def _leaves(items: Sequence[Node]) -> list[Node]:
@@ -85,7 +88,10 @@ def _leaves(items: Sequence[Node]) -> list[Node]:
 
 
 class AlternativeReader:
-    """`instance` names the instance of a nonterminal's node, and refuses one that has no rule."""
+    """`instance` names the instance of a nonterminal's node, and refuses one that has no rule.
+
+    `heads` are the nonterminals that have rules.
+    """
 
     def __init__(
         self,
@@ -93,8 +99,11 @@ class AlternativeReader:
         scope: Scope,
         catalogue: Catalogue,
         instance: Callable[[Node, Scope], str],
+        heads: Collection[str],
     ) -> None:
         self._node = node
+        self._heads = heads
+        self._renamed: dict[Node, str] = {}
         self._scope = scope._replace(measure=self._measure)
         self._catalogue = catalogue
         self._instance = instance
@@ -116,7 +125,7 @@ class AlternativeReader:
     def draft(self, head: str, number: int, rule: Node, narrower: Narrower) -> Draft | None:
         """None if no lengths satisfy the alternative."""
         around = context(rule)
-        check_distinct(x for x in _leaves(rule.head) + self._leaves if kind(x) == "Residues")
+        self._name_residues(rule)
         whole_empty = [kind(item) for item in self._node.items] == ["Empty"]
         items = () if whole_empty else self._items(self._node.items)
         conditions = conjuncts(self.condition())
@@ -145,6 +154,31 @@ class AlternativeReader:
         alternative = Alternative(head, *around, _within(items, narrowed[0]), (), 1, transition, at)
         return Draft(alternative, tuple(scorings), tuple(narrowed[1]))
 
+    def _name_residues(self, rule: Node) -> None:
+        """A name that no clause reads may repeat, as in `a a a`. Each use then gets its own."""
+        around = [x for x in _leaves(rule.head) if kind(x) == "Residues"]
+        own = [x for x in self._leaves if kind(x) == "Residues"]
+        read = {word for clause in self._node.clauses for word in words(clause)}
+        check_distinct(around + [x for x in own if x.text in read])
+        uses = Counter(x.text for x in around)
+        for leaf in (x for x in own if x.text not in read):
+            uses[leaf.text] += 1
+            if uses[leaf.text] > 1:
+                self._renamed[leaf] = f"{leaf.text}#{uses[leaf.text]}"
+            self._check_spacing(leaf)
+
+    def _check_spacing(self, leaf: Node) -> None:
+        """Papers print `aS` for `a S`, which would pass for the name of one residue."""
+        group = leaf.parent
+        if leaf.bounds or (kind(group) == "Group" and leaf in (group.items[0], group.items[-1])):
+            return
+        glued = re.fullmatch(r"([a-z]{1,3})([A-Z]\w*)", leaf.text)
+        if glued and any(map(glued[2].startswith, self._heads)):
+            raise mistake("missing-space", position(leaf), name=leaf.text)
+
+    def _name(self, leaf: Node) -> str:
+        return self._renamed.get(leaf) or leaf.text
+
     def _items(self, nodes: Sequence[Node], in_stem: bool = False) -> tuple[Item, ...]:
         items: list[Item] = []
         for node in nodes:
@@ -154,13 +188,14 @@ class AlternativeReader:
                 items.append(Call(self._instance(node, self._scope)))
             elif kind(node) == "Residues":
                 bounds = node.bounds and self._bounds(node.bounds, 0)
-                items.append(Run(node.text, *bounds) if bounds else Residue(node.text))
+                name = self._name(node)
+                items.append(Run(name, *bounds) if bounds else Residue(name))
             else:
                 items.append(self._pair(node, in_stem))
         return tuple(items)
 
     def _pair(self, node: Node, in_stem: bool) -> Pair:
-        left, right = _halves(node)
+        left, right = map(self._name, _halves(node))
         body = self._items(node.items[1:-1], in_stem or bool(node.bounds))
         if not node.bounds:
             return Pair(left, body, right)
@@ -180,7 +215,7 @@ class AlternativeReader:
         if kind(node) == "Nonterminal":
             found = self._calls(node)
         else:
-            found = [x for leaf in self._leaves if (x := _measures(leaf, node.text))]
+            found = [x for leaf in self._leaves if (x := _measures(leaf, node.text, self._name))]
         if len(found) != 1:
             raise mistake("not-measurable", position(node), name=node.text)
         return Length(found[0])
@@ -244,7 +279,7 @@ class AlternativeReader:
         return conjuncts(conjunction(operate("or", unguarded, limit) for limit in inside))
 
 
-def _measures(leaf: Node, name: str) -> str | None:
+def _measures(leaf: Node, name: str, name_of: Callable[[Node], str]) -> str | None:
     """The name under which `len(name)` measures this leaf: a stem goes by its left half."""
     if kind(leaf) != "Residues" or leaf.text != name:
         return None
@@ -252,7 +287,7 @@ def _measures(leaf: Node, name: str) -> str | None:
         return name
     group = leaf.parent
     if kind(group) == "Group" and group.bounds and leaf in (group.items[0], group.items[-1]):
-        return _halves(group)[0]
+        return name_of(group.items[0])
     return None
 
 

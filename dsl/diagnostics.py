@@ -48,6 +48,10 @@ WORDING: dict[str, tuple[str, str]] = {
     "bad-pair": ("a pair must begin and end with a single residue", "as in `(a F b)`"),
     "misplaced-empty": ("`empty` must be a whole alternative", ""),
     "misspelt-empty": ("`{name}` would be one unpaired residue", "did you mean `empty`?"),
+    "missing-space": (
+        "`{name}` would be one unpaired residue",
+        "put spaces between items, as in `a S`",
+    ),
     "nothing-to-extend": ("`+->` adds to `{name}`, which has no rules yet", "use `->`"),
     "unknown-instance": ("no rule defines `{name}`", "rule out this use with `where`"),
     "misplaced-run": ("the run `{name}` can only index a table of one slot", ""),

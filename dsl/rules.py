@@ -183,7 +183,7 @@ class _Expander:
     def _alternative(
         self, name: str, number: int, rule: Node, node: Node, scope: Scope
     ) -> list[Alternative]:
-        reader = AlternativeReader(node, scope, self._catalogue, self._instance)
+        reader = AlternativeReader(node, scope, self._catalogue, self._instance, self._written)
         if reader.condition() == 0:
             return []
         draft = reader.draft(name, number, rule, self._narrower)

@@ -50,6 +50,7 @@ _HINTS = {
     ("`empty`", "the character U+03B5"): "write the empty string as `empty`",
     ("`)`", _TERMS["EOF"]): "a bracket is still open",
     ("`empty`", _TERMS["EOF"]): "an alternative without residues is written `empty`",
+    ("`)`", "`'`"): "give the second half of a pair a name of its own, as in `(a F b)`",
     ("`)`", "`|`"): "close the pair before the next alternative",
 }
 # textX's parsers for one metamodel share their rule objects.
@@ -80,6 +81,12 @@ def position(node: Node) -> Position:
 def extent(node: Node) -> int:
     """How many characters the node covers."""
     return int(node._tx_position_end - node._tx_position)
+
+
+def words(node: Node) -> list[str]:
+    """The names and numbers in the node's text."""
+    chunk: _Chunk = get_model(node).chunk
+    return re.findall(r"\w+", chunk.text[node._tx_position : node._tx_position_end])
 
 
 def statements(file: str, text: str, report: Report) -> list[Node]:

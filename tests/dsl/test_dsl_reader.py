@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from oracles.brute import structure_counts
 from rnagc.dsl.arithmetic import Length, Operation
 from rnagc.dsl.grammar import Call, LengthFactor, Pair, Reference, Residue, Run, TableFactor
 from rnagc.dsl.reader import GrammarError, parse, read_grammar
@@ -152,3 +153,20 @@ def test_stems_written_alike_share_a_chain():
         P -> x{3..}
     """)
     assert list(grammar.rules) == ["S", "S.1.a<1>", "P"]
+
+
+@pytest.mark.parametrize(
+    ("repeated", "distinct"),
+    [
+        ("S -> a a a | (a S a) (a S a)", "S -> a b c | (a S b) (c S d)"),
+        ("S -> x{1..2} (a S b) x{0..} | a", "S -> x{1..2} (a S b) y{0..} | a"),
+        ("a S b -> (a S b){1..2} (a S b){2} | a", "S -> (a S b){1..2} (c S d){2} | a"),
+        (
+            "S -> a (a S b){1..3} where len(b) != 2 | a",
+            "S -> c (a S b){1..3} where len(b) != 2 | a",
+        ),
+    ],
+)
+def test_a_name_that_nothing_reads_may_repeat(repeated, distinct):
+    found, expected = (structure_counts(read(text)) for text in (repeated, distinct))
+    assert [found(n) for n in range(13)] == [expected(n) for n in range(13)]
