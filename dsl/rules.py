@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from rnagc.dsl import limits
@@ -136,6 +136,10 @@ class _Expander:
 
     def _instance(self, node: Node, scope: Scope) -> str:
         if node.text not in self._signatures:
+            if node.text not in self._report.spoiled and _is_glued(node.text, self._written):
+                hint = f"if these are several items, space them: `{' '.join(node.text)}`"
+                what, at = "nonterminal", position(node)
+                raise mistake("unknown-name", at, hint, what=what, name=node.text)
             raise self._report.unknown("nonterminal", node.text, self._written, position(node))
         signatures = self._signatures[node.text]
         _check_arity(node, len(signatures[0]))
@@ -200,6 +204,11 @@ class _Expander:
             with self._report.recover():
                 calls.append(Call(self._instance(call, scope)))
         return [Alternative(name, (), (), (), tuple(calls), (), 1, None, position(node))]
+
+
+def _is_glued(name: str, heads: Collection[str]) -> bool:
+    """Whether the name reads as one-letter items, as papers print `LS` and `Sa`."""
+    return len(name) <= 3 and all(x in heads or x.islower() for x in name) and name not in heads
 
 
 def _accepts(signature: list[_Parameter], arguments: Sequence[Argument]) -> bool:

@@ -51,6 +51,8 @@ _HINTS = {
     ("`)`", _TERMS["EOF"]): "a bracket is still open",
     ("`empty`", _TERMS["EOF"]): "an alternative without residues is written `empty`",
     ("`)`", "`'`"): "give the second half of a pair a name of its own, as in `(a F b)`",
+    ("`]`", "`,`"): "separate slots with spaces, as in `pair[a b]`",
+    ("`if`", "`,`"): "separate factors with spaces",
     ("`)`", "`|`"): "close the pair before the next alternative",
 }
 # textX's parsers for one metamodel share their rule objects.
