@@ -34,6 +34,8 @@ def is_sequence(text: str) -> bool:
 
 def encode(text: str) -> NDArray[np.uint8]:
     """A 0, C 1, G 2, U and T 3, every ambiguity code 4, in either case. The array is read-only."""
+    if not isinstance(text, str):
+        raise Error(f"a sequence must be a str, not {type(text).__name__}")
     codes = text.encode("ascii", "replace").translate(_CODES)
     if _INVALID in codes:
         position = codes.index(_INVALID)

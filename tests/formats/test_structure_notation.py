@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import RNA
 
+from rnagc.dsl.errors import Error
 from rnagc.runtime.sequence import SequenceError, encode
 from rnagc.runtime.structure import (
     StructureError,
@@ -98,3 +99,8 @@ def test_too_many_crossing_pairs_are_refused():
         dot_bracket(np.roll(np.arange(80, dtype=np.int32), 40))
     with pytest.raises(StructureError, match="helices"):
         nested(np.roll(np.arange(12000, dtype=np.int32), 6000))
+
+
+def test_a_sequence_that_is_no_str_is_refused():
+    with pytest.raises(Error, match="must be a str, not bytes"):
+        encode(b"ACGU")
