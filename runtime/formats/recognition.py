@@ -32,7 +32,23 @@ def recognise(lines: Iterator[Line], file: str) -> tuple[str, Lines]:
         is_letters = len(words[0]) >= 10 and not words[0].strip(_BASES)
         if is_letters or headers > 1 or len(head) >= HEAD:
             break
+    if not headers and (other := _foreign([text.strip() for _, text in head if text.strip()])):
+        raise FormatError(other, file)
     return "vienna", chain(head, lines)
+
+
+def _foreign(lines: list[str]) -> str | None:
+    """Why a file is not one of sequences, where its lines would each fail or pass for one."""
+    first = lines[0] if lines else ""
+    if first.startswith("@") and len(first) > 1:
+        return "this looks like FASTQ or SAM, which is not read: convert it to FASTA"
+    if first.startswith("LOCUS "):
+        return "this looks like GenBank, which is not read: convert it to FASTA"
+    if first.startswith("## RNAfold parameter file"):
+        return "this is a parameter file, which is given as the model (-m)"
+    if len(lines) > 3 and all(line[0].isdecimal() for line in lines[1:]):
+        return "these numbered lines are neither CT nor bpseq; reactivities go to --shape or --dms"
+    return None
 
 
 def _opened_by(text: str, words: list[str]) -> str | None:

@@ -29,7 +29,16 @@ def files_of(path: StrPath) -> list[StrPath]:
     if path == "-" or not os.path.isdir(path):
         return [path]
     found: list[StrPath] = []
-    for folder, folders, names in os.walk(path):
+    seen = set()
+
+    def unlisted(error: OSError) -> None:
+        found.append(error.filename)  # opening it fails too, and is reported in its turn
+
+    for folder, folders, names in os.walk(path, onerror=unlisted, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:  # links may lead back
+            folders.clear()
+            continue
+        seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         found += [os.path.join(folder, name) for name in sorted(names) if not name.startswith(".")]
     if not found:
@@ -73,6 +82,8 @@ def open_output(path: StrPath | None) -> Iterator[TextIO]:
     direct = name.startswith(("/dev/std", "/dev/fd/")) or (
         os.path.exists(name) and not os.path.isfile(name)
     )
+    if os.path.exists(name) and not os.access(name, os.W_OK):  # a rename would not mind
+        raise FormatError("cannot write: Permission denied", name)
     draft = os.path.join(os.path.dirname(target), f".rnagc-{os.urandom(8).hex()}.part")
     try:
         with ExitStack() as stack:
@@ -84,7 +95,7 @@ def open_output(path: StrPath | None) -> Iterator[TextIO]:
                 import gzip
 
                 raw = cast(IO[bytes], gzip.GzipFile("", "wb", 6, raw, mtime=0))
-            yield stack.enter_context(io.TextIOWrapper(raw, encoding="utf-8", newline="\n"))
+            yield stack.enter_context(io.TextIOWrapper(raw, "utf-8", "replace", newline="\n"))
         if not direct:
             os.replace(draft, target)
     except BrokenPipeError:

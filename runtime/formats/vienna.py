@@ -23,15 +23,19 @@ LOOKAHEAD = 2000
 
 # Compiled on first use, which plain FASTA never comes to.
 _SCORE = r"(?<=\S)\s+(?:[(\[{]\s*[-+]?(?:\d|inf\b|nan\b)|[-+]?\d).*"
+_ENSEMBLE_SCORE = r"\S\s+[\[{]\s*[-+]?(?:\d|inf\b|nan\b)"  # on the further lines of RNAfold -p
+_BAND = r"(?<=[A-Za-z])\s+-?[\d.]+\s+[\d.]+$"  # RNAsubopt writes two energies after the sequence
 _PROSE = r"\s*(?:free energy of|frequency of|minimum free energy|ensemble diversity|@$)"
 _MARKS = r"[-.,:_~()\[\]{}<>|&x]+"
 _BRACKET = r"[()\[\]{}<>|]"
 _CONSTRAINT = ".x|<>()"
 
+Block = tuple[int, str | None, list[Line]]
+
 
 def read(lines: Lines, file: str, constraints: bool = False) -> Iterator[Item]:
     """Each record, or its fault. Gaps are removed."""
-    for start, title, body in blocks(lines):
+    for start, title, body in _with_structures(blocks(lines)):
         name, description = ("", "") if title is None else split_title(title)
         if title is not None:
             name = name or f"line_{start}"
@@ -47,7 +51,7 @@ def read(lines: Lines, file: str, constraints: bool = False) -> Iterator[Item]:
             yield from (Record("", text, None, "", file, number) for number, text in body)
 
 
-def blocks(lines: Lines) -> Iterator[tuple[int, str | None, list[Line]]]:
+def blocks(lines: Lines) -> Iterator[Block]:
     """Each header's line number and text (None without one), and the lines under it."""
     start = 0
     title: str | None = None
@@ -84,6 +88,21 @@ def blocks(lines: Lines) -> Iterator[tuple[int, str | None, list[Line]]]:
         yield start, title, body
 
 
+def _with_structures(found: Iterator[Block]) -> Iterator[Block]:
+    """CONTRAfold puts a structure under a header of its own, which joins the block above."""
+    held = None
+    for block in found:
+        _, title, body = block
+        if held and title == "structure" and body and _is_marks(body[0][1], False):
+            held[2].extend(body)
+            continue
+        if held:
+            yield held
+        held = block
+    if held:
+        yield held
+
+
 def _may_break(line: str, body: list[Line]) -> bool:
     """Whether to pass on the lines held back: best between a structure and the next sequence."""
     return line[0].isalpha() and (not body[-1][1][0].isalpha() or len(body) >= 2 * LOOKAHEAD)
@@ -116,18 +135,39 @@ def _records(head: Record, body: list[Line], constraints: bool) -> Iterator[Item
             dotted = dotted or "." in body[middle][1]
             middle += 1
         letters = body[at:middle]
+        if middle < len(body):
+            letters[-1] = letters[-1][0], re.sub(_BAND, "", letters[-1][1])
         # Under a header, a line of pseudoknot letters alone may go on with a wrapped structure.
         end, owed = middle, _width(letters) if head.name else 0
         while end < len(body) and (owed > 0 or _is_marks(body[end][1], constraints)):
             owed -= _width([body[end]])
             end += 1
-        marks = [(number, re.sub(_SCORE, "", text)) for number, text in body[middle:end]]
+        marks = [
+            (number, re.sub(_SCORE, "", text))
+            for k, (number, text) in enumerate(body[middle:end])
+            if not (k and re.search(_ENSEMBLE_SCORE, text))
+        ]
         if not head.name and (not marks or _width(marks) != _width(letters)):
             for line in letters[:-1]:
                 yield _record(head, [line], [], constraints)
             letters = letters[-1:]
-        yield _record(head, letters, marks, constraints)
+        for one in _structures(marks, _width(letters)):
+            item = _record(head, letters, one, constraints)
+            yield item
+            if isinstance(item, FormatError) and item.line <= letters[-1][0]:
+                break  # the sequence's fault, which needs saying once
         head, at = Record("", "", file=head.file), end
+
+
+def _structures(marks: list[Line], width: int) -> Iterator[list[Line]]:
+    """The lines of each structure under one sequence; one empty list if there are none."""
+    start = filled = 0
+    for k, line in enumerate(marks):
+        if filled >= width:
+            yield marks[start:k]
+            start, filled = k, 0
+        filled += _width([line])
+    yield marks[start:]
 
 
 def _is_marks(line: str, constraints: bool) -> bool:
@@ -176,11 +216,7 @@ def _record(head: Record, letters: list[Line], marks: list[Line], constraints: b
     if not marks:
         return record
 
-    # Lines past the first whole structure are RNAfold's other predictions.
-    text = ""
-    for entry in marks:
-        if len(text) < len(row):
-            text += _joined([entry])
+    text = _joined(marks)
     if len(text) != len(row):
         what = "constraint" if constraints else "structure"
         cause = f"the {what} has {len(text)} positions, but the sequence has {len(row)}"

@@ -69,6 +69,44 @@ def test_a_folder_is_read_in_order_and_past_a_bad_file(tmp_path):
     assert [error.file for error in errors] == [str(tmp_path / "a.fa")]
 
 
+def test_linked_folders_are_read_once(tmp_path):
+    for name in ("data", "elsewhere"):
+        (tmp_path / name).mkdir()
+    save(tmp_path / "elsewhere", SAMPLES["fasta"])
+    (tmp_path / "data/link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "data")
+    assert [r.sequence for r in read(tmp_path / "data")] == [A, B]
+
+
+@pytest.mark.parametrize("header", ["", ">a\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "GGAAACC\n((...))\n.(...).\n.......\n",
+        "GGAAACC  -1.20   3.00\n((...))  -1.20\n.(...).  -0.10\n.......   0.00\n",
+        "GGAAACC\n((...)) (-1.20)\n{(...)} [-1.30]\n.(...). (-0.10)\n.......\n",
+    ],
+)
+def test_each_structure_under_a_sequence_is_a_record(tmp_path, header, text):
+    found = [r[:3] for r in read(save(tmp_path, (header + text) * 2))]
+    name = header[1:2]
+    assert found == [(name, "GGAAACC", x) for x in ("((...))", ".(...).", ".......")] * 2
+
+
+def test_a_bad_sequence_is_reported_once_for_all_its_structures(tmp_path):
+    errors = []
+    assert not list(read(save(tmp_path, ">a\nGGAJACC\n((...))\n.(...).\n"), errors.append))
+    assert len(errors) == 1
+
+
+def test_contrafold_gives_a_structure_its_own_header(tmp_path):
+    text = f">a\n{A}\n>structure\n{A_PAIRS}\n>structure\n{B}\n"
+    assert [r[:3] for r in read(save(tmp_path, text))] == [
+        ("a", A, A_PAIRS),
+        ("structure", B, None),
+    ]
+
+
 def test_letters_description_and_family_are_kept(tmp_path):
     (record,) = read(save(tmp_path, ">x/1-6:(a) from here family=tRNA\nacgT nR\n"))
     assert record[:4] == ("x/1-6:(a)", "acgTnR", None, "from here family=tRNA")
@@ -110,6 +148,11 @@ STOCKHOLM = "# STOCKHOLM 1.0\n"
         (STOCKHOLM + "a ACG\nb ACGU\nc ACGU\n//\n", "input:2: record 'a': the row has 3 columns"),
         (STOCKHOLM + "a ACGU\n#=GC SS_cons <<.>\n//\n", "input:3:14: .*'<' .* never closed"),
         ('{"sequence": 5.5}\n', "'sequence' must be text"),
+        (">a\nACGUA\n(...)\n..\n", "input:4: record 'a': the structure has 2 positions"),
+        ("@read\nACGUACGUACGU\n+\nCCCCCCCCAAAA\n", "input: this looks like FASTQ"),
+        ("LOCUS       X 4 bp\nORIGIN\n 1 acgt\n//\n", "input: this looks like GenBank"),
+        ("## RNAfold parameter file v2.0\n", "given as the model"),
+        ("1 0.1\n2 NA\n3 -999\n4 1.2\n", "reactivities go to --shape"),
         (">a\nACGU\n".encode("utf-16"), "not UTF-8"),
         (gzip.compress(b">a\nACGU\n")[:-6], "cannot read"),
     ],

@@ -119,3 +119,13 @@ def test_output_follows_links_and_compresses_by_name(tmp_path):
 def test_an_impossible_output_fails_before_the_work(tmp_path, name):
     with pytest.raises(FormatError, match="cannot write"), open_output(tmp_path / name):
         pytest.fail("the block ran")
+
+
+def test_a_write_protected_file_is_kept(tmp_path, monkeypatch):
+    (path := tmp_path / "known.dbn").write_text("old")
+    path.chmod(0o444)
+    if os.geteuid() == 0:  # root may write anything
+        monkeypatch.setattr(os, "access", lambda *_: False)
+    with pytest.raises(FormatError, match="Permission denied"), open_output(path) as stream:
+        stream.write("new")
+    assert path.read_text() == "old"
