@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import gc
+import io
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import Any
@@ -33,7 +35,7 @@ COMMANDS = (
 )  # fmt: skip
 """Each is the function `command` in the module of its name, which is imported only when needed."""
 
-_INTERRUPTED, _PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
+_INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143  # as a shell reports these signals
 
 
 class _Commands(click.Group):
@@ -94,6 +96,10 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage; nor is a last collection of any use.
     gc.set_threshold(100_000)
+    # A cluster ends a job with SIGTERM. Unwinding removes the draft of its output.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # as in files, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         rnagc(prog_name="rnagc")
     finally:

@@ -13,7 +13,7 @@ from rnagc.runtime.model import Model
 @click.command()
 @common.model_options
 @click.option(
-    "-k", "--count", type=click.IntRange(1, MOST_STRUCTURES), metavar="K", help="The K best."
+    "-k", "-n", "--count", type=click.IntRange(1, MOST_STRUCTURES), metavar="K", help="The K best."
 )
 @click.option(
     "-e",

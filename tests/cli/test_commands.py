@@ -135,6 +135,22 @@ def test_a_closed_pipe_ends_the_run_quietly(tmp_path):
     assert process.returncode == 141
 
 
+def test_a_terminated_run_leaves_no_file(tmp_path):
+    command = [*COMMAND, "fold", "-", "-o", tmp_path / "out.dbn"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, text=True) as process:
+        process.stdin.write(fasta(random_sequences(3000, 30)))  # more than a pipe holds
+        process.stdin.flush()
+        assert list(tmp_path.iterdir())
+        process.terminate()
+        assert process.wait() == 143
+    assert not list(tmp_path.iterdir())
+
+
+def test_output_is_utf8_in_any_locale(tmp_path):
+    result = spawn("fold", "-", stdin=">\u03b1\nGGGAAACCC\n", PYTHONIOENCODING="latin-1")
+    assert result.stdout.startswith(">\u03b1\n")
+
+
 @pytest.mark.parametrize("count", [1, 2])
 def test_a_long_fold_shows_progress_on_a_terminal_and_obeys_ctrl_c(tmp_path, count):
     (path := tmp_path / "in.fa").write_text(fasta(random_sequences(count, 12_000)))
