@@ -5,16 +5,15 @@ python benchmarks/agreement.py [DATA]
 
 from __future__ import annotations
 
-import importlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from timing import DATA, RNA, random_sequences
 
 import rnagc
 
-RNA = importlib.import_module("RNA")
 LIMITS = {"MFE": 0.001, "rescored MFE": 0.0, "ensemble energy": 0.03, "pair probability": 0.005}
 LONGEST_ENSEMBLE = 1000
 RANDOM_LENGTHS = (*range(1, 101), 200, 300, 500, 1000, 1500, 2000)
@@ -44,13 +43,12 @@ def report(title: str, sequences: Sequence[str]) -> bool:
     return bool((worst <= list(LIMITS.values())).all())
 
 
-def main(data: str = "../shared/data") -> None:
+def main(data: str | Path = DATA) -> None:
     records = rnagc.read(Path(data, "rivas2012/TestSetB.sto"))
     real = [record.sequence.upper() for record in records]
-    rng = np.random.default_rng(0)
     agree = [
         report("TestSetB", [sequence for sequence in real if set(sequence) <= set("ACGU")]),
-        report("random", ["".join(rng.choice(list("ACGU"), n)) for n in RANDOM_LENGTHS]),
+        report("random", [random_sequences(n, seed=n)[0] for n in RANDOM_LENGTHS]),
     ]
     sys.exit(not all(agree))
 

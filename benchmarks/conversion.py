@@ -3,9 +3,8 @@
 Every shipped model is converted, and every other built-in architecture with random weights.
 """
 
-import time
-
 import numpy as np
+from timing import cpu_time
 
 import rnagc
 from rnagc.runtime.conversion.schemes import SCHEMES
@@ -30,9 +29,9 @@ def conversions(rng: np.random.Generator) -> None:
         model = rnagc.load(name)
         if name not in built_in_models():
             model, name = with_random_weights(model, rng), f"{name} (random)"
-        start = time.process_time()
+        start = cpu_time()
         probabilistic = rnagc.convert(model, "probabilistic", mean_length=100)
-        seconds = time.process_time() - start
+        seconds = cpu_time() - start
         results = [rnagc.convert(x, scheme) for x in (model, probabilistic) for scheme in SCHEMES]
         move = max(
             abs(model.ensemble(x).pair_probabilities - result.ensemble(x).pair_probabilities).max()
@@ -45,10 +44,10 @@ def conversions(rng: np.random.Generator) -> None:
 
 def emission() -> None:
     model = rnagc.load("g6")
-    start = time.process_time()
+    start = cpu_time()
     generated = rnagc.distribution(model)
     records = list(generated.emit(EMITTED, seed=0))
-    print(f"\n{EMITTED:,} sequences of g6 in {time.process_time() - start:.2f} CPU s")
+    print(f"\n{EMITTED:,} sequences of g6 in {cpu_time() - start:.2f} CPU s")
     lengths = [len(record.sequence) for record in records]
     helices = [helices_of(record.structure or "") for record in records]
     for what, seen, expected in (

@@ -5,38 +5,21 @@ python benchmarks/ensembles.py [sampling] [evidence] [gammas] [window] [unlimite
 
 from __future__ import annotations
 
-import importlib
 import resource
 import sys
-import time
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from timing import RNA, random_sequences, seconds
 
 import rnagc
 from rnagc.runtime.options import Options
 
-RNA = importlib.import_module("RNA")
 MODEL = rnagc.load("turner2004")
 
 
-def random_sequence(length: int, seed: int = 0) -> str:
-    return "".join(np.random.default_rng(seed).choice(list("ACGU"), length))
-
-
-def seconds(*functions: Callable[[], object], rounds: int = 1) -> list[float]:
-    """The best round of each. They take turns, so that a busy machine treats them alike."""
-    times = np.zeros((rounds, len(functions)))
-    for turn, k in np.ndindex(rounds, len(functions)):
-        start = time.process_time()
-        functions[k]()
-        times[turn, k] = time.process_time() - start
-    return list(times.min(axis=0))
-
-
 def sampling() -> None:
-    sequence = random_sequence(1000)
+    [sequence] = random_sequences(1000)
     energy = MODEL.fold(sequence).score
 
     def vienna() -> object:
@@ -52,7 +35,7 @@ def sampling() -> None:
 def evidence() -> None:
     rng = np.random.default_rng(0)
     for length in (100, 300, 1000):
-        sequence = random_sequence(length)
+        [sequence] = random_sequences(length)
         best = MODEL.fold(sequence).structure
         # The best structure's first hairpin, and every tenth of its other unpaired residues.
         marks = ["x" if mark == "." and k % 10 == 0 else "." for k, mark in enumerate(best)]
@@ -77,8 +60,8 @@ def gammas() -> None:
 
     for length in (70, 100, 300, 1000):
         total = np.zeros(4)
-        for seed in range(3):
-            ensemble = MODEL.ensemble(sequence := random_sequence(length, seed))
+        for sequence in random_sequences(length, 3):
+            ensemble = MODEL.ensemble(sequence)
             decodings = (ensemble.choose, ensemble.sweep, partial(ensemble.sweep, "mea"))
             total += seconds(
                 partial(probabilities, sequence), *decodings, rounds=2 + 2000 // length
@@ -92,7 +75,7 @@ def gammas() -> None:
 
 def window() -> None:
     """Run this part alone, or first, since the peak memory is that of the whole process."""
-    sequence = random_sequence(30_000)
+    [sequence] = random_sequences(30_000)
     MODEL.ensemble(sequence[:400], max_span=300).pairs()
     [ours] = seconds(lambda: MODEL.ensemble(sequence, max_span=300).pairs(0.001))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -103,7 +86,7 @@ def window() -> None:
 
 
 def unlimited() -> None:
-    ensemble = MODEL.ensemble(random_sequence(10_000))
+    ensemble = MODEL.ensemble(random_sequences(10_000)[0])
     [ours] = seconds(lambda: ensemble.pair_probabilities)
     matrix = ensemble.pair_probabilities
     print(

@@ -7,19 +7,17 @@ Each RNA's learned likelihood is fitted to the other 23. Pseudoknots count as re
 
 from __future__ import annotations
 
-import importlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from timing import DATA, RNA
 
 import rnagc
 from rnagc.runtime.accuracy import MEASURES, count, measure
 from rnagc.runtime.engine.evidence import Floats
 from rnagc.runtime.loading import built_in_models
-
-RNA = importlib.import_module("RNA")
 
 
 def vienna(sequence: str, shape: Floats | None = None) -> str:
@@ -29,7 +27,7 @@ def vienna(sequence: str, shape: Floats | None = None) -> str:
     return str(compound.mfe()[0])
 
 
-def main(data: str = "../shared/data", *names: str) -> None:
+def main(data: str | Path = DATA, *names: str) -> None:
     folder = Path(data, "shape")
     rnas = [
         (
