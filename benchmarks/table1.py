@@ -46,12 +46,6 @@ ROWS = {
     "contrafold": counted("contrafold", "CONTRAfoldG: 58.3 / 58.6", pairs="any"),
     "viennarnag": counted("viennarnag", "ViennaRNAG: 60.2 / 59.4"),
     "variant": counted("viennarnag_bulge2_ld_mdangle", "its variant: 60.5 / 59.5"),
-    "variant-smoothed": Row(
-        "viennarnag_bulge2_ld_mdangle",
-        "the same with a pseudocount of 5",
-        {"weights": [1, 2], "pseudocount": 5.0},
-        "its variant: 60.5 / 59.5",
-    ),
     "nn-ml": counted("nearest_neighbor"),
     "turner1999": Row("turner1999", "Turner 1999", paper="UNAFold, best: 51.0 / 51.3"),
     "turner2004": Row("turner2004", "Turner 2004", paper="RNAstructure, centroid: 53.5 / 53.8"),
