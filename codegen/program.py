@@ -96,18 +96,16 @@ def _plan(grammar: Grammar, recurrences: Recurrences) -> Program:
 
 def _work(program: Program) -> float:
     """Roughly the time per cell at some hundred residues, in splits with a dense left operand."""
-    plan, work = program.schedule, 0.0
+    steps, work = program.schedule, 0.0
     density = 1 if program.grammar.pairs == "any" else 3 / 8
-    narrow = narrow_nodes(plan.nodes)
-    for step in plan.steps:
-        for index in (k for k in step.nodes if not plan.nodes[k].last_column):
-            for term in plan.nodes[index].terms:
-                left, *others = [*term.refs.values()] or [None]
-                loops = (
-                    (density if left in narrow else 1) * 100 ** (len(others) - 1) if others else 0
-                )
-                slowdown = (3 if plan.shapes[index] == "loops" else 1) * (
-                    2 if step.recursive else 1
-                )
-                work += 0.02 + loops * slowdown + 0.5 * (len(term.parts) - len(term.refs))
+    narrow = narrow_nodes(steps.nodes)
+    for step in steps.steps:
+        for index in (k for k in step.nodes if not steps.nodes[k].last_column):
+            slowdown = (3 if steps.shapes[index] == "loops" else 1) * (2 if step.recursive else 1)
+            for term in steps.nodes[index].terms:
+                nodes = list(term.refs.values())
+                work += 0.02 + 0.5 * (len(term.parts) - len(nodes))
+                if len(nodes) > 1:
+                    splits = 100 ** (len(nodes) - 2) * (density if nodes[0] in narrow else 1)
+                    work += slowdown * splits
     return work

@@ -68,7 +68,7 @@ class _Marker:
             terms = [case for term in terms for case in self.cases(term, inside, right)]
             if len(terms) > MOST_CASES:
                 raise StackingError(
-                    f"a rule's pairs can stack in over {MOST_CASES} ways, too many for scores on stacks"
+                    f"too many to score: a rule's pairs can stack in over {MOST_CASES} ways"
                 )
         return terms
 

@@ -41,6 +41,9 @@ ROUTINE const T *profile(Context *c, int site, size_t index, int lo, int hi, T *
   const Site *state = &c->sites[site];
   const T *table = c->weights + SITES[site].offset + index;
   const int32_t *code = state->code[SITES[site].sides - 1];
+  /* A large table is not in cache, and the gather would wait for its lines one after another. */
+  if (SITES[site].contexts > 64 && hi - lo < 4 * SITES[site].last_size)
+    for (int k = 0; k < SITES[site].last_size; k += 64 / sizeof(T)) __builtin_prefetch(table + k);
   if (!state->profiles) {
     gather(scratch, table, code, lo, hi);
     return scratch;
@@ -52,8 +55,8 @@ ROUTINE const T *profile(Context *c, int site, size_t index, int lo, int hi, T *
   if (filled->first <= lo && hi <= filled->last) return row;
   /* Some way beyond what is asked for, as the next rows will ask for that. */
   const int ahead = 2 * SITES[site].contexts < c->n ? 64 : 0;
-  lo = MAX(floor_lanes(lo - ahead), floor_lanes(-CODE_MARGIN) + LANES);
-  hi = MIN(past_lanes(hi + ahead), floor_lanes(c->n + CODE_MARGIN)) - 1;
+  lo = floor_lanes(MIN(lo, MAX(0, lo - ahead)));
+  hi = past_lanes(MAX(hi, MIN(c->n, hi + ahead))) - 1;
   if (filled->last < lo || hi < filled->first) *filled = (Range){lo, lo - 1};
   gather(row, table, code, lo, filled->first - 1);
   gather(row, table, code, filled->last + 1, hi);
