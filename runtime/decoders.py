@@ -94,6 +94,14 @@ def as_partners(pairs: SparsePairs, chosen: Mask, length: int) -> Partners:
     return result
 
 
+def as_texts(pairs: SparsePairs, chosen: Mask, length: int) -> list[str]:
+    """Every row of a nested answer in dot-bracket notation."""
+    row, column = chosen.nonzero()
+    marks = np.full((len(chosen), length), ord("."), np.uint8)
+    marks[row, pairs.left[column]], marks[row, pairs.right[column]] = b"()"
+    return [one.tobytes().decode() for one in marks]
+
+
 @cache
 def decoder_engine(shipped: Path | None = None) -> Engine:
     kernels = kernels_of(load_source(Path(__file__).with_name("decoder.rnag")), shipped)

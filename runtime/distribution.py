@@ -102,11 +102,11 @@ class Distribution(ABC):
     def sweep(self, decoder: str = "centroid", gammas: Sequence[float] = GAMMAS) -> list[Decoding]:
         """A decoder's structure at each gamma."""
         pairs, chosen = self._select(decoder, gammas)
-        rows = zip(gammas, chosen, self._accuracies(pairs, chosen), strict=True)
-        return [
-            Decoding(gamma, dot_bracket(decoders.as_partners(pairs, row, self.length)), accuracy)
-            for gamma, row, accuracy in rows
-        ]
+        if decoder == "threshknot":  # its pairs may cross
+            texts = [dot_bracket(decoders.as_partners(pairs, row, self.length)) for row in chosen]
+        else:
+            texts = decoders.as_texts(pairs, chosen, self.length)
+        return list(map(Decoding, gammas, texts, self._accuracies(pairs, chosen)))
 
     def expected_accuracy(self, structure: str) -> ExpectedAccuracy:
         """The structure's pseudo-expected sensitivity, PPV, F and MCC."""
