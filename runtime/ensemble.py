@@ -44,6 +44,17 @@ class Ensemble(Distribution):
         self._engine = model.engine_for(self.evidence)
         self._posterior: Posterior | None = None
 
+    def __repr__(self) -> str:
+        return f"<Ensemble of {self.length} nt under {self.model.grammar.name}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Results travel to another process, but kernels are loaded there."""
+        return vars(self) | {"_engine": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._engine = self.model.engine_for(self.evidence)
+
     @cached_property
     def log_partition(self) -> float:
         """The natural log of Z, the summed weight of all structures, in every scheme."""

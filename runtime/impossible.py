@@ -15,6 +15,8 @@ from rnagc.runtime.structure import Partners, StructureError, nested, partners
 
 def fitting_partners(structure: str, length: int) -> Partners:
     """The pairs of a structure that is as long as the sequence."""
+    if not isinstance(structure, str):
+        raise StructureError(f"a structure is dot-bracket text, not {type(structure).__name__}")
     if len(structure) != length:
         sizes = f"{len(structure)} positions, but the sequence has {length}"
         raise StructureError(f"the structure has {sizes}")

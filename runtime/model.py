@@ -96,10 +96,16 @@ class Model:
         if isinstance(sequences, str):
             raise Error("fold_many takes many sequences; use fold for one")
 
-        def fold(sequence: str) -> Prediction:
-            return self.fold(sequence, decoder, gamma, **options)
+        def fold(item: tuple[int, str]) -> Prediction:
+            index, sequence = item
+            try:
+                return self.fold(sequence, decoder, gamma, **options)
+            except Error as error:
+                error.add_note(f"in sequences[{index}]")
+                raise
 
-        return list(ordered_map(fold, sequences, len, threads, executor))
+        items = enumerate(sequences)
+        return list(ordered_map(fold, items, lambda item: len(item[1]), threads, executor))
 
     def score(self, sequence: str, structure: str, **options: Unpack[Options]) -> float:
         """The score of a dot-bracket structure. An impossible one is an error that names a loop."""

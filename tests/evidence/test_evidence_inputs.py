@@ -1,6 +1,7 @@
 """Evidence as callers give it, good and bad; and what enumeration is too short to reach."""
 
 import json
+import pickle
 import re
 
 import numpy as np
@@ -196,3 +197,28 @@ def test_a_long_job_reports_progress_and_can_be_stopped():
     with pytest.raises(KeyboardInterrupt), watching(interrupt):
         MODEL.fold(*random_sequences(1, 6000, 6001))
     assert 0 < seen[-1] < 1
+
+
+def test_an_ensemble_pickles_with_its_evidence():
+    ensemble = rnagc.load("turner2004").ensemble("GGGGAAAACCCC", constraint="x...........")
+    matrix = ensemble.pair_probabilities
+    copy = pickle.loads(pickle.dumps(ensemble))
+    assert copy.best() == (".(((....))).", -3.1)
+    assert (copy.pair_probabilities == matrix).all()
+
+
+def test_errors_in_python_say_which_argument_is_at_fault():
+    model, hairpin = rnagc.load("turner2004"), "GGGGAAAACCCC"
+    with pytest.raises(rnagc.Error, match="'J' at position 3") as caught:
+        model.fold_many([hairpin, "GGJ"])
+    assert caught.value.__notes__ == ["in sequences[1]"]
+    with pytest.raises(rnagc.Error, match="dot-bracket text, not Prediction"):
+        model.score(hairpin, model.fold(hairpin))
+
+
+@pytest.mark.parametrize("decoder", ["mea", "centroid", "threshknot"])
+def test_a_sweep_is_the_decoder_at_each_gamma(decoder):
+    sequence = "".join(np.random.default_rng(0).choice(list("ACGU"), 90))
+    ensemble = rnagc.load("turner2004").ensemble(sequence)
+    for gamma, structure, _ in ensemble.sweep(decoder):
+        assert structure == ensemble.decode(decoder, gamma).structure
