@@ -98,6 +98,9 @@ def main() -> None:
     gc.set_threshold(100_000)
     # A cluster ends a job with SIGTERM. Unwinding removes the draft of its output.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the caller, as in 2>&-
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):  # as in files, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:

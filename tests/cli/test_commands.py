@@ -146,6 +146,12 @@ def test_a_terminated_run_leaves_no_file(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_streams_that_the_caller_has_closed_are_not_needed(tmp_path):
+    command = ["sh", "-c", '"$@" >&- 2>&-', "sh", *COMMAND]
+    assert spawn("fold", "-", "-o", tmp_path / "out", stdin=TRNA, command=command).returncode == 0
+    assert (tmp_path / "out").read_text().startswith(TRNA)
+
+
 def test_output_is_utf8_in_any_locale(tmp_path):
     result = spawn("fold", "-", stdin=">\u03b1\nGGGAAACCC\n", PYTHONIOENCODING="latin-1")
     assert result.stdout.startswith(">\u03b1\n")
