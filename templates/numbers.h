@@ -13,8 +13,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#if defined(__SSE2__)
+/* The large header doubles the time to compile a small grammar, so builtins stand in where gcc and
+ * clang spell them alike. */
+#if defined(__AVX512F__)
 #include <immintrin.h>
+#elif defined(__SSE2__)
+#include <emmintrin.h>
 #endif
 
 #define INLINE static inline __attribute__((always_inline, unused))
@@ -27,11 +31,13 @@
 typedef float T;
 typedef uint32_t Bits;
 #define X86(operation) operation##_ps
+#define AVX(operation) __builtin_ia32_##operation##ps256
 #define X86_MASK(operation) operation##_ps_mask
 #else
 typedef double T;
 typedef uint64_t Bits;
 #define X86(operation) operation##_pd
+#define AVX(operation) __builtin_ia32_##operation##pd256
 #define X86_MASK(operation) operation##_pd_mask
 #endif
 
@@ -55,8 +61,8 @@ typedef uint64_t Bits;
 #define X86_ABOVE(a, b) X86_MASK(_mm512_cmp)(a, b, _CMP_GT_OQ)
 #elif defined(__AVX__)
 #define VECTOR_BYTES 32
-#define X86_MAX X86(_mm256_max)
-#define X86_ABOVE(a, b) X86(_mm256_movemask)((V)((a) > (b)))
+#define X86_MAX AVX(max)
+#define X86_ABOVE(a, b) AVX(movmsk)((V)((a) > (b)))
 #elif defined(__SSE2__)
 #define VECTOR_BYTES 16
 #define X86_MAX X86(_mm_max)
