@@ -21,8 +21,10 @@ def data_sets(data: Data) -> list[tuple[str, list[Record]]]:
     for loose, run in groupby(items, lambda item: isinstance(item, Record)):
         group: list[Any] = list(run)
         for item in [group] if loose else group:
-            is_path = isinstance(item, str | os.PathLike)
-            found.append((label(item), list(read(item))) if is_path else ("", list(item)))
+            if isinstance(item, str | os.PathLike):
+                found.append((label(item), list(read(item))))
+            else:
+                found.append(("", list(item)))
     if not all(isinstance(record, Record) for _, records in found for record in records):
         raise Error("data must be files, folders or records: Record(name, sequence, structure)")
     return found
