@@ -16,6 +16,8 @@ from rnagc.runtime.formats.streams import open_input
 from rnagc.runtime.loading import Constants
 
 _FILE = click.Path(readable=False)
+_OWN_MODELS = (None, DEFAULT_METHOD, "pfold", "pfold-centroid")
+"""In these, a changed Turner 2004 would make another method."""
 
 
 @click.command()
@@ -32,7 +34,7 @@ _FILE = click.Path(readable=False)
 @common.decoder_option
 @common.gamma_option
 @click.option("--tree", type=_FILE, metavar="FILE", help="Newick.  [default: estimated]")
-@click.option("--values", type=_FILE, metavar="FILE", help="Saved from rnagc.train_consensus.")
+@click.option("--values", type=_FILE, metavar="FILE", help="Written by rnagc alitrain.")
 @common.format_option
 @common.batch_options
 def command(
@@ -61,6 +63,8 @@ def command(
       rnagc alifold blocks.maf --method rnaalifold --format jsonl
       rnagc alifold family.fa --method pfold --tree family.nwk
     """
+    if (temperature is not None or constants) and not model and method in _OWN_MODELS:
+        raise click.UsageError("--temperature and --set need -m, or a --method that has energies.")
     chosen = find_method(method, common.load_if_named(model, temperature, constants))
     trained, newick = read_values(values) if values else None, None
     if tree:

@@ -20,6 +20,7 @@ COMMANDS = (
     "score",
     "alifold",
     "train",
+    "alitrain",
     "evaluate",
     "sample",
     "subopt",

@@ -37,9 +37,12 @@ def from_newick(text: str, names: Sequence[str]) -> Tree:
     from Bio.Phylo.NewickIO import NewickError
 
     try:
-        root = Phylo.read(StringIO(text), "newick").root
+        found = list(Phylo.parse(StringIO(text), "newick"))
     except (NewickError, ValueError, RecursionError) as error:
-        raise Error(f"the tree is not one tree in Newick format: {error}") from None
+        raise Error(f"the tree is not in Newick format: {error}") from None
+    if len(found) != 1:
+        raise Error(f"expected one tree in Newick format, but found {len(found)}")
+    root = found[0].root
     unplaced = {name: row for row, name in enumerate(names)}
     if len(unplaced) < len(names):
         raise Error("rows need distinct names to be placed in a tree")

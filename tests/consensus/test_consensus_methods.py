@@ -208,6 +208,7 @@ def test_a_deep_alignment(method):
         (["GGGA", "GGGC"], {"tree": "(1:0.1,3:0.1);"}, "no leaf for the row 2"),
         (["GGGA", "GGGC"], {"tree": "(1,2);"}, "no length"),
         (["GGGA", "GGGC"], {"tree": "((1:1,2:1);"}, "Newick"),
+        (["GGGA", "GGGC"], {"tree": "(1:1,2:1);\n(1:1,2:2);"}, "one tree .* found 2"),
     ],
 )
 def test_bad_input_is_named(rows, settings, message):
@@ -263,3 +264,30 @@ def test_evaluate_gives_both_processes(tmp_path):
     realigned = json.loads(done.stdout)
     assert realigned["columns"] is None
     assert realigned["rows"]["exact"] == report["rows"]["exact"]
+
+
+def test_the_training_command_writes_values_for_alifold(tmp_path):
+    rows = "".join(f"row{k} {row}\n" for k, row in enumerate(family(0, 30, 0.08, 0)))
+    seeds, values = tmp_path / "seeds.sto", tmp_path / "values.json"
+    seeds.write_text(f"# STOCKHOLM 1.0\n{rows}#=GC SS_cons {CLOVERLEAF}\n//\n")
+    assert CliRunner().invoke(cli, ["alitrain", str(seeds), "-o", str(values)]).exit_code == 0
+    assert (read_values(values).pair_scores == rnagc.train_consensus(seeds).pair_scores).all()
+    done = CliRunner().invoke(cli, ["alifold", str(seeds), "--values", str(values)])
+    assert CLOVERLEAF in done.stdout
+
+
+def test_a_temperature_never_changes_the_method():
+    def run(*options):
+        return CliRunner().invoke(cli, ["alifold", HAIRPINS, *options])
+
+    assert run("-T", "60").exit_code == run("-T", "60", "--method", "pfold").exit_code == 2
+    warm = run("-T", "60", "--method", "rnaalifold")
+    assert warm.exit_code == 0
+    assert warm.stdout != run("--method", "rnaalifold").stdout
+
+
+def test_leaves_may_have_odd_names():
+    names, rows = ("a/1-12", "12", "h(x):1,2"), ("GGGGAAAACCCC", "GGCGAAAACGCC", "GAGGAAAACCUC")
+    odd = "((a/1-12:0.1,12:0.2,:1)95:0.3,\r\n 'h(x):1,2' : 1e-1[a note]);"
+    found = rnagc.alifold(rnagc.Alignment("", names, rows), "pfold", tree=odd)
+    assert found == rnagc.alifold(rows, "pfold", tree="((1:0.1,2:0.2):0.3,3:0.1);")
