@@ -42,6 +42,7 @@ def command(
     Examples:
       rnagc compile mine.rnag --params mine.json
       python -c "import mine; print(mine.load().fold('GGGGAAAACCCC'))"
+      rnagc compile g6 --params g6
       rnagc compile mine.json --project -o dist && pip install dist/mine
     """
     from rnagc.runtime.compiling import compile
