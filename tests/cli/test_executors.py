@@ -53,6 +53,9 @@ def test_endless_input_is_read_only_a_little_ahead(remote):
 def test_processes(model, expected):
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         assert model.fold_many(SEQUENCES, executor=pool, threads=2) == expected
+        known = [rnagc.Record("", x, y) for x, (y, _) in zip(SEQUENCES, expected, strict=True)]
+        remote = rnagc.evaluate(known[:20], model, decoder="centroid", executor=pool)
+        assert remote == rnagc.evaluate(known[:20], model, decoder="centroid")
         with pytest.raises(rnagc.Error, match="position 5"):
             model.fold_many(["ACGU7"], executor=pool)
 
