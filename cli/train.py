@@ -74,6 +74,8 @@ def _l2(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -> obj
 @_setting("prior", "cml, online: where the prior pulls the weights.")
 @_setting("margin", "cml, online: the cost of a wrong pair.")
 @_setting("miss", "cml, online: the cost of a missed pair.  [default: the margin]", type=float)
+@_setting("doubt", "cml, online: the cost of taking a reference's pair to be wrong.", type=float)
+@_setting("extra", "cml, online: the cost of adding one to it.  [default: the doubt]", type=float)
 @_setting("loss", "online: over all structures, or over the best rival.")
 @_setting("optimiser", "online: how a step is taken.")
 @_setting("rate", "online: the step size." + _listed(RATES), type=float)

@@ -25,6 +25,7 @@ class Objective:
 
     A reference's loss is log sum(exp(score + cost)) over all structures, or the maximum for the
     hinge, less its own score. With no margin, that is -log P(structure | sequence).
+    With doubt, its own score gives way to the same sum or maximum of score - cost.
     """
 
     def __init__(self, start: Model, settings: Settings, workers: Workers) -> None:
@@ -87,24 +88,29 @@ class Objective:
 def _loss(
     engine: Engine, references: Sequence[Reference], longest: int, settings: Settings
 ) -> tuple[float, Tally]:
-    examples = [Example(x.codes, _costs(x, settings), x.weight) for x in references]
+    margin, miss, doubt = settings.margin, settings.miss or 0.0, settings.doubt
+    examples = [Example(x.codes, _costs(x, margin, miss), x.weight) for x in references]
+    if doubt is not None:
+        extra = settings.extra or 0.0
+        examples += [Example(x.codes, _costs(x, -extra, -doubt), -x.weight) for x in references]
     if settings.loss == "hinge":
-        rivals, tally = np.zeros(len(examples)), engine.new_tally(longest)
+        totals, tally = np.zeros(len(examples)), engine.new_tally(longest)
         for k, (codes, costs, weight) in enumerate(examples):
-            [structure], [rivals[k]] = engine.best(codes, costs)
+            [structure], [totals[k]] = engine.best(codes, costs)
             engine.parse(codes, partners(structure), tally=tally, weight=weight)
     else:
-        rivals, tally = engine.expect(examples, longest)
-    loss = 0.0
-    for reference, (codes, costs, weight), rival in zip(references, examples, rivals, strict=True):
-        loss += weight * (rival - engine.parse(codes, reference.partners, costs, tally, -weight))
+        totals, tally = engine.expect(examples, longest)
+    loss = sum(x.weight * total for x, total in zip(examples, totals, strict=True))
+    for x in references:
+        loss += x.weight * (miss + (doubt or 0.0)) * np.count_nonzero(x.partners >= 0) / 2
+        if doubt is None:
+            loss -= x.weight * engine.parse(x.codes, x.partners, tally=tally, weight=-x.weight)
     return float(loss), tally
 
 
-def _costs(reference: Reference, settings: Settings) -> Evidence:
-    """Each structure's cost, up to a constant that the reference's own score cancels."""
-    margin, miss = settings.margin, settings.miss or 0.0
-    if not (margin or miss):
+def _costs(reference: Reference, added: float, lacking: float) -> Evidence:
+    """A score for each pair that a structure adds or lacks, less that of lacking them all."""
+    if not (added or lacking):
         return NO_EVIDENCE
-    opening = np.full(len(reference.codes), float(margin))
-    return Evidence(opening=opening, pairs=reference.pairs(-margin - miss))
+    opening = np.full(len(reference.codes), float(added))
+    return Evidence(opening=opening, pairs=reference.pairs(-added - lacking))

@@ -23,7 +23,7 @@ RATES = {"adam": 0.1, "adagrad": 0.3, "passive-aggressive": 1.0}
 _DISCRIMINATIVE = ("cml", "online")
 _READ_BY = {
     **dict.fromkeys(("passes", "patience", "tolerance"), ("cml", "online", "em")),
-    **dict.fromkeys(("l2", "prior", "margin", "miss"), _DISCRIMINATIVE),
+    **dict.fromkeys(("l2", "prior", "margin", "miss", "doubt", "extra"), _DISCRIMINATIVE),
     **dict.fromkeys(("loss", "optimiser", "rate", "batch", "average"), ("online",)),
     "pseudocount": ("ml", "em"),
     "tails": ("ml",),
@@ -51,6 +51,10 @@ class Settings(NamedTuple):
     """How far a rival structure must fall behind the reference for each pair that it adds."""
     miss: float | None = None
     """The same for each pair that it lacks; by default, `margin`."""
+    doubt: float | None = None
+    """Any structure may stand in for a reference, at this cost for each pair that it lacks."""
+    extra: float | None = None
+    """Its cost for each pair that it adds; by default, `doubt`."""
     loss: str = "likelihood"
     optimiser: str = "adam"
     rate: float | None = None
@@ -88,7 +92,10 @@ class Settings(NamedTuple):
                 raise TrainingError(f"{name} is a setting of {used}, not of {self.method}")
         if self.loss == "hinge" and not (self.margin or self.miss):
             raise TrainingError("the hinge loss needs a margin")
+        if self.extra is not None and self.doubt is None:
+            raise TrainingError("extra needs doubt")
         return self._replace(
+            extra=self.doubt if self.extra is None else self.extra,
             frozen=[self.frozen] if isinstance(self.frozen, str) else list(self.frozen),
             miss=self.margin if self.miss is None else self.miss,
             rate=RATES[self.optimiser] if self.rate is None else self.rate,

@@ -47,7 +47,7 @@ def assert_gradient_by_table(objective, references, rng):
     return used
 
 
-@pytest.mark.parametrize("options", [{}, {"margin": 0.3, "miss": 0.7}])
+@pytest.mark.parametrize("options", [{}, {"margin": 0.3, "miss": 0.7}, {"doubt": 2, "extra": 0.5}])
 def test_gradients_equal_finite_differences_for_every_kind_of_tie(options):
     data = [*folded(6), rnagc.Record("n", "GGCGAAGCNC", ".((...))..")]
     objective, references = objective_of(architecture(TIED), data, **options)
@@ -71,7 +71,8 @@ def test_gradients_of_random_grammars(seed):
 
 
 @pytest.mark.parametrize("loss", ["likelihood", "hinge"])
-def test_the_loss_with_a_margin_equals_enumeration(loss):
+@pytest.mark.parametrize("doubted", [{}, {"doubt": 0.4, "extra": 0.1}])
+def test_the_loss_with_a_margin_equals_enumeration(loss, doubted):
     model = rnagc.load("g6")
     known = rnagc.Record("r", "GGAUACCAU", "((...))..")
 
@@ -79,13 +80,18 @@ def test_the_loss_with_a_margin_equals_enumeration(loss):
         return {(i, j) for i, j in enumerate(partners(structure)) if j > i}
 
     truth = pairs(known.structure)
-    scores = [
-        weight + 0.5 * len(pairs(structure) - truth) + 2 * len(truth - pairs(structure))
-        for structure, weight, _ in brute.derivations(model.grammar, model.engine.scores, known[1])
-    ]
-    rival = max(scores) if loss == "hinge" else np.logaddexp.reduce(scores)
-    objective, references = objective_of(model, [known], margin=0.5, miss=2, loss=loss)
-    expected = rival - model.score(known.sequence, known.structure)
+    derivations = list(brute.derivations(model.grammar, model.engine.scores, known[1]))
+
+    def total(added, lacking):
+        scores = [
+            weight + added * len(pairs(one) - truth) + lacking * len(truth - pairs(one))
+            for one, weight, _ in derivations
+        ]
+        return max(scores) if loss == "hinge" else np.logaddexp.reduce(scores)
+
+    objective, references = objective_of(model, [known], margin=0.5, miss=2, loss=loss, **doubted)
+    own = total(-0.1, -0.4) if doubted else model.score(known.sequence, known.structure)
+    expected = total(0.5, 2) - own
     assert objective.loss(objective.start, references)[0] == pytest.approx(expected, abs=1e-8)
 
 
