@@ -178,3 +178,24 @@ def listed_entries(
     )
     with np.errstate(divide="ignore"):
         return np.asarray(np.log(top / bottom))
+
+
+def sparse_sums(grammar: Grammar, fitted: Parameters) -> dict[str, float]:
+    """For each sparse table that emits, the most by which it overfills a context.
+
+    Listing an entry does not scale the default down, so the rule's transition must make up for it.
+    """
+    names = [name for name, table in grammar.tables.items() if table.sparse and table.emitted]
+    if not names:
+        return {}
+    defaults = {name: np.full(len(entries_of(grammar)[name].first), np.nan) for name in names}
+    both = [expand(grammar, x).tables for x in (fitted, with_groups(grammar, fitted, defaults))]
+    sums = {}
+    for name in names:
+        table = grammar.tables[name]
+        emitted = tuple(range(table.emitted))
+        mask, bases = outcomes(grammar, table, emitted), (slice(len(BASES)),) * len(table.slots)
+        whole, default = ((np.exp(x[name]) * mask)[bases].sum(emitted) for x in both)
+        room = np.maximum(default, LEAST_COUNT) if table.definition else 1.0
+        sums[name] = max(float(np.max(whole / room)), 1.0)
+    return sums

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 
 import numpy as np
@@ -12,7 +13,7 @@ from rnagc.runtime.parameters.layout import Layout
 from rnagc.runtime.parameters.scores import Counts, Expansion
 from rnagc.runtime.parameters.unknown import N
 from rnagc.runtime.parameters.values import Parameters, group_weights
-from rnagc.runtime.training import emissions
+from rnagc.runtime.training import emissions, uniform
 from rnagc.runtime.training.emissions import Distributions, Groups, with_groups
 from rnagc.runtime.training.lengths import fit_lengths
 
@@ -26,6 +27,7 @@ def estimate(
     short_tails: bool = False,
 ) -> Parameters:
     """`start` gives the values of frozen tables, and says what is listed and what is forbidden."""
+    start = uniform.from_odds(grammar, start)
     tables, weights = entries_of(grammar), group_weights(grammar, start)
     layout = Layout(grammar, start, frozen)
     free = {
@@ -57,15 +59,21 @@ def estimate(
     counts = _with_constants(grammar, counts)
     lengths = fit_lengths(grammar, fitted, counts, pseudocount, frozen, short_tails)
     fitted = fitted._replace(values={**fitted.values, **lengths.values})
-    groups = _transitions(grammar, pooled, lengths.masses, pseudocount, weights, free)
-    fitted = with_groups(grammar, fitted, groups)
-
     for name, entries in tables.items():
         if entries.sparse and free[name].any():
             listed = emissions.listed_entries(grammar, fitted, name, counts, pseudocount)
             listed = np.where(free[name], listed, weights[name])
             fitted = with_groups(grammar, fitted, {name: listed})
-    return fitted
+
+    sums = emissions.sparse_sums(grammar, fitted)
+    masses = [
+        mass
+        * uniform.pair_mass(grammar, rule)
+        * math.prod(sums.get(factor.table, 1.0) for factor in rule.factors)
+        for rule, mass in zip(grammar.alternatives(), lengths.masses, strict=True)
+    ]
+    groups = _transitions(grammar, pooled, masses, pseudocount, weights, free)
+    return uniform.to_odds(grammar, with_groups(grammar, fitted, groups))
 
 
 def without_unknown(counts: Counts) -> Counts:

@@ -16,6 +16,7 @@ from rnagc.runtime.parameters.layout import Layout
 from rnagc.runtime.training.objective import Objective
 from rnagc.runtime.training.settings import Settings, TrainingError
 from rnagc.runtime.training.tidying import Reference
+from rnagc.runtime.training.uniform import normaliser_of
 from rnagc.runtime.training.workers import Workers, summed
 
 State = dict[str, NDArray[Any]]
@@ -172,10 +173,10 @@ class ExpectationMaximisation:
         yield self._update(state["result"])
 
     def model(self, result: Floats) -> Model:
-        parameters = self._layout.from_vector(result)
-        return self._start.replace(
-            parameters=parameters._replace(scheme="probabilistic", unknown="mean")
+        parameters = self._layout.from_vector(result)._replace(
+            scheme="probabilistic", unknown="mean", normaliser=normaliser_of(self._start.grammar)
         )
+        return self._start.replace(parameters=parameters)
 
     def _update(self, vector: Floats) -> State:
         from rnagc.runtime.training.estimation import estimate

@@ -107,6 +107,9 @@ def test_tied_tables_are_distributions():
     p = {name: np.exp(x) for name, x in scores.tables.items()}
     left, right = PAIRS.T
     assert p["base"][C] == p["base"][U] and p["pair"][U, G] == 0
+    fullest = p["loop"][:4, :4, :4].sum((0, 1, 2))[left, right].max()
+    both = np.exp(scores.length("both")).sum()
+    assert fullest > 1
     for total in (
         p["base"][:4].sum(),
         p["pair"][left, right].sum(),
@@ -116,7 +119,7 @@ def test_tied_tables_are_distributions():
         np.exp(scores.length("bulge", 5)).sum(),
         np.exp(scores.length("hairpin", 4000)).sum(),
         np.exp(scores.length("stem", 4000)).sum(),
-        p["P.1"] + p["P.2"] + 2 * p["@bulge"] + p["P.5"] * np.exp(scores.length("both")).sum(),
+        p["P.1"] * fullest + p["P.2"] + 2 * p["@bulge"] + p["P.5"] * both,
     ):
         np.testing.assert_allclose(total, 1, atol=1e-8)
     assert np.isfinite(scores.length("hairpin", 500)[4:]).all()
@@ -197,6 +200,7 @@ S -> x{1..} (a b) y{1..} : total[len(x) + len(y)] gap[abs(len(x) - len(y))]
     lengths = {"total": np.bincount(total, times), "gap": np.bincount(gap, times)}
     scores = fit(text, {"S.1": times.sum()}, lengths, pseudocount=0)
     p = np.exp(scores.tables["S.1"] + scores.lengths["total"][total] + scores.lengths["gap"][gap])
+    p *= 6 / 16  # the chance that two uniform residues can pair
     for index in (total, gap):
         np.testing.assert_allclose(
             np.bincount(index, p * times.sum()), np.bincount(index, times), 1e-5
@@ -232,3 +236,37 @@ def test_any_grammar_gets_finite_estimates(seed):
     layout = Layout(grammar)
     vector = layout.to_vector(estimate(grammar, counts, zero, short_tails=bool(seed % 2)))
     assert np.isfinite(vector[layout.trainable]).all()
+
+
+BARE = """
+architecture bare
+table pair[a b]
+table base[a]
+S -> a S : base[a] | (a S b) S : pair[a b] | empty
+"""
+
+
+@pytest.mark.parametrize("method", ["ml", "em"])
+@pytest.mark.parametrize("lacking", [["base"], ["pair"], ["base", "pair"]])
+def test_residues_that_no_factor_emits_are_uniform(method, lacking, tmp_path):
+    text = spelt = BARE
+    for name in lacking:
+        factor, weight = {"base": ("base[a]", "* = -1.386294361120")}.get(
+            name, ("pair[a b]", "** = -1.791759469228")
+        )
+        text = text.replace(f": {factor}", "").replace(f"table {factor}\n", "")
+        spelt = spelt.replace(f"table {factor}", f"table {factor} @fix {weight}")
+    rnagc.train(architecture(text), folded(), "ml").save(tmp_path / "bare.json")
+    models = [rnagc.load(tmp_path / "bare.json"), rnagc.train(architecture(spelt), folded(), "ml")]
+    if method == "em":
+        models = [rnagc.train(x, folded(), "em", passes=2) for x in models]
+    for one in folded()[:3]:
+        ours, theirs = (x.score(one.sequence, one.structure) for x in models)
+        assert ours == pytest.approx(theirs, abs=1e-7)
+    assert rnagc.distribution(models[0]).total == pytest.approx(1)
+
+
+def test_a_tie_that_leaves_no_room_for_uniform_residues_is_refused():
+    text = BARE.replace(": base[a]", "").replace("table base[a]\n", "")
+    with pytest.raises(rnagc.Error, match="emitted by no factor, and the ties of pair"):
+        fit(text.replace("table pair[a b]", "table pair[a b] @fix GU = -3"))
