@@ -90,11 +90,13 @@ class _Pool:
 
     def skip_aliases(self, term: Term) -> Term:
         """Read through a node that is only a constant times another."""
-        for part, node in term.refs.items():
-            alias, *others = self.nodes[node].terms
-            plain = alias.widths == (0, 0) and alias.refs and all(map(is_scalar, alias.factors))
-            if plain and not others:
-                return self.skip_aliases(term.with_part(part, alias.parts[0]).times(*alias.factors))
+        for part in term.refs:
+            while True:
+                alias, *others = self.nodes[term.refs[part]].terms
+                plain = alias.widths == (0, 0) and alias.refs and all(map(is_scalar, alias.factors))
+                if others or not plain:
+                    break
+                term = term.with_part(part, alias.parts[0]).times(*alias.factors)
         return term
 
     def cut_cores(self, term: Term) -> Term:

@@ -37,7 +37,7 @@ def exterior_suffixes(recurrences: Recurrences) -> Recurrences:
     rewriter = _Rewriter(recurrences, exterior=True)
     try:
         root = rewriter.followed(0, None)
-    except _Endless:
+    except (_Endless, RecursionError):  # or a chain of hundreds of rules
         return recurrences
     return reachable(rewriter.nodes, root)
 
@@ -55,7 +55,7 @@ def enclosed_suffixes(recurrences: Recurrences) -> Recurrences:
     try:
         for index, node in enumerate(rewriter.nodes):  # and those that it adds
             rewriter.nodes[index] = replace(node, terms=tuple(map(within_pairs, node.terms)))
-    except _Endless:
+    except (_Endless, RecursionError):  # or a chain of hundreds of rules
         return recurrences
     return reachable(rewriter.nodes)
 
