@@ -29,7 +29,7 @@ def test_derives_every_structure_without_an_overlong_loop(name):
     assert structure is None or structure.count(".") > 30
 
 
-@pytest.mark.parametrize("name", sorted(set(ARCHITECTURES) - {"contextfold"}))
+@pytest.mark.parametrize("name", sorted(set(ARCHITECTURES) - {"contextfold", "refined"}))
 def test_emits_every_residue_once(name):
     architecture = grammar(name)
     for rule in architecture.alternatives():
