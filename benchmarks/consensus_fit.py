@@ -1,90 +1,182 @@
-"""Fit the weights, row weighting and gamma of the default consensus method.
+"""Train the network of the default consensus method, and cross-validate it by family.
 
-python benchmarks/consensus_fit.py [DATA [WEIGHTING...]]
+python benchmarks/consensus_fit.py [DATA [OUTPUT]]
 
-The cases are ten rows of each training family of moderate length that is well paired and not
-nearly invariant. Every second one is also re-aligned by MAFFT, which must be installed. Weights are
-the non-negative least squares fit of the mixture to the share of rows that hold each pair.
+The cases come from the training families of moderate length that are well paired: ten rows of each
+that is not nearly invariant, the same re-aligned by MAFFT (which must be installed), and 1 to 20
+rows of each. The network learns the share of rows that hold a pair. The shipped OUTPUT is
+models/consensus_network.json.
 """
 
 from __future__ import annotations
 
+import json
 import subprocess
 import sys
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
+from itertools import cycle
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy.special import expit
 
 import rnagc
-from rnagc.runtime.accuracy import evaluate_consensus
-from rnagc.runtime.consensus.components import Subject
-from rnagc.runtime.consensus.methods import MIXTURE
+from rnagc.runtime.consensus.components import Component, Subject
+from rnagc.runtime.consensus.methods import OPINIONS
+from rnagc.runtime.consensus.stacking import Network, Places, candidates, weighted_pairs
 from rnagc.runtime.consensus.substitution import shipped_values
-from rnagc.runtime.distribution import Gamma
+from rnagc.runtime.decoders import centroid_gains, maximise
 from rnagc.runtime.engine.evidence import Floats
 from rnagc.runtime.formats.alignment import GAP
 from rnagc.runtime.structure import nested
 
-COMPONENTS = [component for _, component in MIXTURE.components]
-GAMMAS: tuple[Gamma, ...] = (1.0, 1.5, 2.0, 3.0, "auto")
+GAMMAS = np.array([1, 1.5, 2, 2.5, 3, 4])
+DEPTHS = (1, 2, 3, 4, 6, 20)
+PARTS, NETWORKS, UNITS, PASSES, BATCH, RATE, DECAY = 3, 3, 12, 8, 512, 0.02, 1e-3
 
 
-def cases(folder: Path) -> Iterator[rnagc.Alignment]:
-    random = np.random.default_rng(0)
-    for family in rnagc.read_alignments(folder):
-        chosen = sorted(random.choice(len(family.rows), 10, replace=False))
+class Case(NamedTuple):
+    part: int
+    """Of the cross-validation."""
+    subject: Subject
+    left: Places
+    right: Places
+    features: Floats
+    held: Floats
+    """Columns by columns: the share of rows that hold the pair."""
+    present: Floats
+    """The share of rows that have both residues."""
+
+    def at_candidates(self, matrix: Floats) -> Floats:
+        places = self.subject.columns.places
+        return matrix[places[self.left], places[self.right]]
+
+
+def samples(
+    folder: Path, depths: Sequence[int], seed: int, identity: float
+) -> Iterator[rnagc.Alignment]:
+    random = np.random.default_rng(seed)
+    for family, depth in zip(rnagc.read_alignments(folder), cycle(depths)):
+        chosen = sorted(random.choice(len(family.rows), min(depth, len(family.rows)), False))
         names, rows = (tuple(column[k] for k in chosen) for column in (family.names, family.rows))
-        case = rnagc.Alignment(family.name, names, rows, family.structure)
-        codes, records = case.codes(), list(case.records())
+        sample = rnagc.Alignment(family.name, names, rows, family.structure)
+        codes, records = sample.codes(), list(sample.records())
         known = (codes[:, None] < 4) & (codes < 4)
         same = ((codes[:, None] == codes) & known).sum(2) / known.sum(2).clip(1)
+        alike = same[np.triu_indices(len(rows), 1)].mean() if depth > 1 else 1
         paired = np.mean([1 - str(r.structure).count(".") / len(r.sequence) for r in records])
         length = np.mean([len(record.sequence) for record in records])
-        if 55 <= length <= 260 and paired >= 0.4 and same[np.triu_indices(10, 1)].mean() < 0.88:
-            yield case
+        if 50 <= length <= 450 and paired >= 0.33 and alike < identity:
+            yield sample
 
 
-def realigned(case: rnagc.Alignment) -> rnagc.Alignment:
-    fasta = "".join(f">row\n{record.sequence}\n" for record in case.records())
+def realigned(sample: rnagc.Alignment) -> rnagc.Alignment:
+    fasta = "".join(f">row\n{record.sequence}\n" for record in sample.records())
     command = ["mafft", "--quiet", "--nuc", "/dev/stdin"]
     done = subprocess.run(command, input=fasta, text=True, capture_output=True, check=True)
     rows = tuple(row.replace("\n", "").upper() for row in done.stdout.split(">row")[1:])
-    return case._replace(rows=rows, structure=None)
+    return sample._replace(rows=rows, structure=None)
 
 
-def equations(case: rnagc.Alignment, reference: rnagc.Alignment, weighting: float) -> Floats:
-    """For each plausible pair, each component's probability and then the truth, weighted."""
-    subject = Subject(case.codes(), shipped_values(), None, weighting)
-    present, held = subject.codes != GAP, np.zeros((case.columns, case.columns))
+def case(
+    alignment: rnagc.Alignment,
+    reference: rnagc.Alignment,
+    components: Sequence[Component] = OPINIONS,
+) -> Case:
+    codes, values = alignment.codes(), shipped_values()
+    present, held = codes != GAP, np.zeros((alignment.columns,) * 2)
     for row, record in zip(present, reference.records(), strict=True):
         mates, places = nested(str(record.structure)), np.flatnonzero(row)
         left = np.flatnonzero(mates > np.arange(len(mates)))
-        held[places[left], places[mates[left]]] += 1
-    rows = present.T.astype(float) @ present
-    found = np.stack([*map(subject.probabilities, COMPONENTS), held / rows.clip(1)], 2)
-    weighted: Floats = (found * np.sqrt(rows)[..., None])[found[..., :-1].max(2) > 0.02]
-    return weighted
+        held[places[left], places[mates[left]]] += 1 / len(codes)
+    both = np.triu(present.T.astype(float) @ present / len(codes), 1)
+    found = candidates(Subject(codes, values), components)  # this subject keeps large matrices
+    return Case(
+        zlib.crc32(reference.name.encode()) % PARTS, Subject(codes, values), *found, held, both
+    )
 
 
-def main(data: str = "../shared/data", *weightings: str) -> None:
-    curated = list(cases(Path(data, "alignments/train")))
-    sets = {"curated": (curated, curated), "MAFFT": ([*map(realigned, curated[::2])], curated[::2])}
-    for weighting in map(float, weightings or (0, 0.5, 1)):
-        both = (pair for aligned in sets.values() for pair in zip(*aligned, strict=True))
-        system = np.concatenate([equations(*pair, weighting) for pair in both])
-        weights = nnls(system[:, :-1], system[:, -1])[0]
-        mixture = list(zip((weights / weights.sum()).round(2).tolist(), COMPONENTS, strict=True))
-        print(f"weighting {weighting}", *(f"{w:.2f} {part}" for w, part in mixture), sep="\n  ")
-        method = rnagc.Method(mixture, weighting=weighting)
-        for name, (alignments, references) in sets.items():
-            folded = (rnagc.Consensus(alignment, method) for alignment in alignments)
-            found = [[one.centroid(gamma).structure for gamma in GAMMAS] for one in folded]
-            for gamma, structures in zip(GAMMAS, zip(*found, strict=True), strict=True):
-                report = evaluate_consensus(alignments, structures, references, resamples=0)
-                mcc = report["rows"]["exact"]["pooled"]["mcc"]
-                print(f"  {len(alignments)} {name}, gamma {gamma}: MCC {mcc:.3f}", flush=True)
+def descend(features: Floats, held: Floats, present: Floats, seed: int) -> list[Floats]:
+    """Adam (Kingma and Ba 2015) on the logistic loss."""
+    random, size = np.random.default_rng(seed), features.shape[1]
+    hidden, output = random.normal(0, 0.1, (size, UNITS)), random.normal(0, 0.1, UNITS)
+    thresholds, direct, bias = np.zeros(UNITS), np.zeros(size), np.array([-2.0])
+    weights = [hidden, thresholds, output, direct, bias]
+    means, squares = ([np.zeros_like(w) for w in weights] for _ in range(2))
+    order = np.concatenate([random.permutation(len(held)) for _ in range(PASSES)])
+    batches = np.array_split(order, len(order) // BATCH)
+    for done, batch in enumerate(batches):
+        x = features[batch]
+        active = np.maximum(x @ hidden + thresholds, 0)
+        error = (expit(active @ output + x @ direct + bias) * present[batch] - held[batch]) / BATCH
+        back = np.outer(error, output) * (active > 0)
+        gradients = [x.T @ back + DECAY * hidden, back.sum(0), error @ active + DECAY * output]
+        gradients += [error @ x + DECAY / 10 * direct, error.sum()]
+        for weight, mean, square, gradient in zip(weights, means, squares, gradients, strict=True):
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient**2 - square)
+            spread = np.sqrt(square / (1 - 0.99 ** (done + 1))) + 1e-8
+            weight -= RATE * (1 - done / len(batches)) * mean / spread
+    return weights
+
+
+def train(cases: Sequence[Case]) -> Network:
+    """The mean of several networks, written as one that reads features as they come."""
+    features = np.concatenate([one.features for one in cases])
+    held = np.concatenate([one.at_candidates(one.held) for one in cases])
+    present = np.concatenate([one.at_candidates(one.present) for one in cases])
+    centre, spread = features.mean(0), features.std(0)
+    found = [descend((features - centre) / spread, held, present, k) for k in range(NETWORKS)]
+    hiddens, thresholds, outputs, directs, biases = zip(*found, strict=True)
+    hidden, direct = np.hstack(hiddens) / spread[:, None], np.mean(directs, 0) / spread
+    return Network(
+        np.array([features.min(0), features.max(0)]),
+        hidden,
+        np.hstack(thresholds) - centre @ hidden,
+        np.hstack(outputs) / NETWORKS,
+        direct,
+        np.mean(biases, 0) - centre @ direct,
+    )
+
+
+def accuracies(cases: Sequence[Case], networks: Sequence[Network]) -> Floats:
+    """Pooled MCC at each gamma."""
+    true = predicted = np.zeros(len(GAMMAS))
+    for one in cases:
+        odds = networks[one.part].log_odds(one.features)
+        pairs = weighted_pairs(one.subject, one.left, one.right, odds).pairs()
+        chosen = maximise(pairs, centroid_gains(pairs, GAMMAS), one.subject.width)
+        true = true + chosen @ one.held[pairs.left, pairs.right]
+        predicted = predicted + chosen @ one.present[pairs.left, pairs.right]
+    known, possible = np.sum([(one.held.sum(), one.present.sum()) for one in cases], 0)
+    variance = predicted * known * (possible - predicted) * (possible - known)
+    mcc: Floats = (true * possible - predicted * known) / np.sqrt(variance)
+    return mcc
+
+
+def fit(sets: dict[str, list[Case]], output: str | None) -> None:
+    cases = [one for some in sets.values() for one in some]
+    networks = [train([one for one in cases if one.part != part]) for part in range(PARTS)]
+    print(f"{'gamma':16}", *(f"{gamma:6g}" for gamma in GAMMAS))
+    for name, some in sets.items():
+        print(f"{len(some):4} {name:11}", *(f"{x:6.4f}" for x in accuracies(some, networks)))
+    if output:
+        rounded = np.vectorize(lambda x: float(f"{x:.5g}"))
+        fields = {name: rounded(x).tolist() for name, x in train(cases)._asdict().items()}
+        Path(output).write_text(json.dumps(fields) + "\n", "utf-8")
+
+
+def main(data: str = "../shared/data", output: str | None = None) -> None:
+    folder = Path(data, "alignments/train")
+    curated = list(samples(folder, [10], seed=1, identity=0.9))
+    sets = {
+        "curated": [case(one, one) for one in curated],
+        "MAFFT": [case(realigned(one), one) for one in curated],
+        "any depth": [case(one, one) for one in samples(folder, DEPTHS, 2, identity=np.inf)],
+    }
+    fit(sets, output)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,9 @@ MOST_LEAVES = 64
 _HOPELESS = -60.0
 """Log odds below which columns are not let pair; far more than any grammar makes up for."""
 _RELIABLE = 0.9
+_FAINT = 1e-3
+_HINT_COST = 0.3
+"""Taken from the log weight of every pair, so that hints move pairs rather than add them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,6 +195,8 @@ class EachRow(Component):
     """A deeper alignment is thinned to this many."""
     guide: Component | None = None
     """As in PETfold, no pair may conflict with those that this gives a probability above 0.9."""
+    hints: tuple[Component, ...] = ()
+    """Each row leans towards the pairs that these find likely, as in TurboFold."""
 
     def folds(self, subject: Subject) -> Iterator[Fold]:
         model = _model(self.model)
@@ -202,10 +207,25 @@ class EachRow(Component):
             groups = np.zeros(subject.width, np.int32)
             for left, right in np.argwhere(subject.probabilities(self.guide) > _RELIABLE):
                 groups[left:right], groups[[left, right]] = left + 1, -left - 1
+        hinted = self._hinted(subject) if self.hints else None
         for row, share in zip(columns.codes, columns.shares.tolist(), strict=True):
             places = columns.places[row != GAP]
             evidence = NO_EVIDENCE if groups is None else Evidence(groups=groups[places])
+            if hinted:
+                own = np.full(subject.width, -1, np.int32)
+                own[places] = np.arange(len(places))
+                pairs = SparsePairs(own[hinted.left], own[hinted.right], hinted.values)
+                evidence = evidence._replace(
+                    opening=np.full(len(places), -_HINT_COST),
+                    pairs=pairs.select((pairs.left >= 0) & (pairs.right >= 0)),
+                )
             yield Fold(model, row[row != GAP], evidence, places, subject.width, share)
+
+    def _hinted(self, subject: Subject) -> SparsePairs:
+        """Log weights for pairs of columns: the root of their mean probability."""
+        mean = reduce(np.add, map(subject.probabilities, self.hints)) / len(self.hints)
+        left, right = (ends.astype(np.int32) for ends in np.nonzero(mean > _FAINT))
+        return SparsePairs(left, right, np.sqrt(mean[left, right]))
 
 
 def _model(model: Model | StrPath) -> Model:

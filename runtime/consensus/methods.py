@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rnagc.dsl.errors import Error
 from rnagc.runtime.consensus.components import Averaged, Component, EachRow, Phylogenetic
 from rnagc.runtime.consensus.covariation import Covariation
+from rnagc.runtime.consensus.stacking import Stacked
 from rnagc.runtime.distribution import Gamma
 from rnagc.runtime.formats.streams import StrPath
 from rnagc.runtime.loading import DEFAULT_MODEL
@@ -29,7 +30,7 @@ def named_methods(model: Model | StrPath | None = None) -> dict[str, Method]:
     """The published methods, with `model` in place of Turner 2004, or in Pfold of g6."""
     energies = model or DEFAULT_MODEL
     # Without the gappiest columns, loops are about as long as they are in the rows.
-    averaged, rows = Averaged(energies, gaps=0.75), EachRow(energies)
+    averaged, rows = Averaged(energies, gaps=0.6), EachRow(energies)
     pfold = Phylogenetic()
     return {
         "rnaalifold": Method([(1, averaged)], "best"),
@@ -45,17 +46,16 @@ def named_methods(model: Model | StrPath | None = None) -> dict[str, Method]:
     }
 
 
-MIXTURE = Method(
-    [
-        (0.13, Averaged("turner2004", gaps=0.5)),
-        (0.22, Averaged("andronescu2007", Covariation(0.15, 0.3, True, None), gaps=0.5)),
-        (0.34, EachRow("turner2004", most_rows=64)),
-        (0.14, Phylogenetic(gaps=0.5)),
-        (0.17, Phylogenetic(gaps=0.5, strength=0.6)),
-    ],
-    gamma=2.0,
+_SCORES = Averaged("refined", Covariation(0.2, 0.4, True, None), gaps=0.5)
+_EVOLUTION = Phylogenetic(gaps=0.5, strength=0.6)
+OPINIONS = (
+    _SCORES,
+    _EVOLUTION,
+    Phylogenetic(gaps=0.5),
+    EachRow("refined", most_rows=64, hints=(_SCORES, _EVOLUTION)),
 )
-"""The default, as benchmarks/consensus_fit.py fits it."""
+"""What the default's network reads. After a change, train it with benchmarks/consensus_fit.py."""
+MIXTURE = Method([(1, Stacked(OPINIONS))], gamma=2.0)
 METHODS = (DEFAULT_METHOD, *named_methods())
 
 

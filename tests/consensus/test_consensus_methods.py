@@ -13,9 +13,11 @@ from scipy.linalg import expm
 import rnagc
 from rnagc import Averaged, Consensus, EachRow, Method, Phylogenetic
 from rnagc.cli.main import rnagc as cli
-from rnagc.runtime.consensus import likelihoods, trees
-from rnagc.runtime.consensus.methods import METHODS
+from rnagc.runtime.consensus import likelihoods, stacking, trees
+from rnagc.runtime.consensus.components import Subject
+from rnagc.runtime.consensus.methods import METHODS, OPINIONS
 from rnagc.runtime.consensus.substitution import read_values, shipped_values
+from rnagc.runtime.engine.evidence import Evidence
 from rnagc.runtime.measures import distances
 from rnagc.runtime.structure import partners
 
@@ -203,7 +205,7 @@ def test_a_deep_alignment(method):
         ("GGGA", {}, "a list of its rows"),
         (["A" * 10_001], {}, "limit of 10,000"),
         (["GGGA"], {"method": "pfolt"}, "unknown method"),
-        (["GGGA"], {"decoder": "best"}, "no best structure"),
+        (["GGGA"], {"method": "petfold", "decoder": "best"}, "no best structure"),
         (["GGGA"], {"method": Method([(-1, EachRow())])}, "weights"),
         (["GGGA", "GGGC"], {"tree": "(1:0.1,3:0.1);"}, "no leaf for the row 2"),
         (["GGGA", "GGGC"], {"tree": "(1,2);"}, "no length"),
@@ -291,3 +293,36 @@ def test_leaves_may_have_odd_names():
     odd = "((a/1-12:0.1,12:0.2,:1)95:0.3,\r\n 'h(x):1,2' : 1e-1[a note]);"
     found = rnagc.alifold(rnagc.Alignment("", names, rows), "pfold", tree=odd)
     assert found == rnagc.alifold(rows, "pfold", tree="((1:0.1,2:0.2):0.3,3:0.1);")
+
+
+def test_the_default_is_the_posterior_under_the_networks_log_odds():
+    rows = ["GGGC-AAAGCCC", "GGAC-AAUGUCC", "GGUC-NAAGACU"]
+    ours = Consensus(rows)
+    subject = Subject(ours.alignment.codes(), shipped_values())
+    left, right, features = stacking.candidates(subject, OPINIONS)
+    places, odds = subject.columns.places, np.full((12, 12), -np.inf)
+    odds[places[left], places[right]] = stacking.shipped_network().log_odds(features)
+    expected, weights = np.zeros((12, 12)), {}
+    for structure in structures(12):
+        mates = partners(structure)
+        opening = np.flatnonzero(mates > np.arange(12))
+        weights[structure] = np.exp(odds[opening, mates[opening]].sum())
+        expected[opening, mates[opening]] += weights[structure]
+    expected /= sum(weights.values())
+    assert np.triu(ours.pair_probabilities) == pytest.approx(expected, abs=2e-6)
+    assert ours.best().structure == max(weights, key=weights.get) == "((((....))))"
+
+
+def test_hints_are_log_weights_on_the_pairs_of_each_row():
+    rows, hint = ["GGGCAAAAGCCC", "GG-CAAUGGUCC"], Phylogenetic(gaps=1)
+    likely = Consensus(rows, Method([(1, hint)])).pair_probabilities
+    bonus = np.where(likely > 1e-3, np.sqrt(likely), 0) - 0.3
+    expected, model = np.zeros((12, 12)), rnagc.load()
+    for row in rows:
+        kept = np.ix_(*[np.flatnonzero(np.array(list(row)) != "-")] * 2)
+        sequence = row.replace("-", "")
+        codes = np.array(["ACGU".index(base) for base in sequence], np.uint8)
+        found = model.engine.posterior(codes, Evidence(pair_matrix=bonus[kept]), cutoff=1e-6).pairs
+        expected[kept[0][found.left, 0], kept[0][found.right, 0]] += found.values / 2
+    ours = Consensus(rows, Method([(1, EachRow(hints=(hint,)))]))
+    assert np.triu(ours.pair_probabilities) == pytest.approx(expected, abs=2e-6)
