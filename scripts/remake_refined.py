@@ -34,7 +34,7 @@ ABOUT = {
     "2019); Rfam 14.2 (Kalvari et al. 2021). Validation: bpRNA, and bpRNA-new (Sato et al. 2021)",
 }
 PRIOR_SCALE = 0.7
-"""Turner's energies are too sure of themselves. Training begins at, and pulls towards, this share."""
+"""Turner's energies are too sure of themselves. Training starts at, and pulls to, this share."""
 WIDE = 40
 """A table of more values than this has the prior `wide_l2`."""
 SCALES = (0.6, 0.7, 0.8, 0.9)
