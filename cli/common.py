@@ -24,6 +24,7 @@ from rnagc.runtime.ensemble import DECODERS
 from rnagc.runtime.evidence.sources import Sources
 from rnagc.runtime.formats import FORMATS, FormatError, Record, open_output, read
 from rnagc.runtime.loading import (
+    DEFAULT_ENERGIES,
     DEFAULT_MODEL,
     Constants,
     built_in_architectures,
@@ -106,7 +107,11 @@ constants_option = click.option(
     help="Set a constant of an architecture. May be repeated.",
 )
 temperature_option = click.option(
-    "-T", "--temperature", type=float, metavar="CELSIUS", help="For a model with enthalpies."
+    "-T",
+    "--temperature",
+    type=float,
+    metavar="CELSIUS",
+    help=f"For a model with enthalpies. If no model is named, this selects {DEFAULT_ENERGIES}.",
 )
 model_option = click.option(
     "-m",

@@ -1,5 +1,6 @@
 """`rnagc fold`."""
 
+import math
 from typing import TextIO
 
 import click
@@ -28,7 +29,8 @@ def command(
     """Predict a structure for each sequence.
 
     INPUT is a file in any common RNA format, a folder of them, or - for standard input. Scores are
-    in the model's unit, which `rnagc models` lists: kcal/mol for a thermodynamic model.
+    in the model's unit, which `rnagc models` lists: a log weight for the default model, and
+    kcal/mol for a thermodynamic one such as turner2004.
 
     \b
     Examples:
@@ -42,6 +44,8 @@ def command(
 
     def write(stream: TextIO, record: Record) -> None:
         found = model.fold(record.sequence, decoder, gamma, **evidence.of(record))
-        write_record(stream, format, record, found.structure, found.score, unit)
+        # Readers of RNAfold's output expect a score, even where the grammar has none to give.
+        score = math.nan if found.score is None and format == "vienna" else found.score
+        write_record(stream, format, record, found.structure, score, unit)
 
     batch.run(write, evidence=evidence)

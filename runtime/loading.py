@@ -22,7 +22,9 @@ from rnagc.runtime.parameters.files import ModelFile, read_model
 from rnagc.runtime.parameters.temperature import at_temperature
 from rnagc.runtime.parameters.values import zero_parameters
 
-DEFAULT_MODEL = "turner2004"
+DEFAULT_MODEL = "refined"
+DEFAULT_ENERGIES = "turner2004"
+"""The default where only a thermodynamic model will do."""
 Constants = Mapping[str, int | str]
 
 _MODEL, _ARCHITECTURE = ".json.gz", ".rnag"
@@ -39,8 +41,10 @@ def load(
 
     The file may be a model file, a ViennaRNA or CONTRAfold parameter file, or an architecture,
     whose weights are then all zero and whose `constants` can be set. `temperature` is in Celsius.
+    The default model has no temperature, so a temperature alone asks for Turner 2004.
     """
-    return load_from(find(model or DEFAULT_MODEL, _MODEL, _ARCHITECTURE), temperature, constants)
+    model = model or (DEFAULT_MODEL if temperature is None else DEFAULT_ENERGIES)
+    return load_from(find(model, _MODEL, _ARCHITECTURE), temperature, constants)
 
 
 def load_from(

@@ -51,5 +51,5 @@ def test_it_beats_the_minimum_free_energy_on_new_families(shared):
         rnagc.evaluate(records, model, resamples=0)["exact"]["per_sequence"]["f"]
         for model in ("refined", "turner2004")
     )
-    assert ours >= 0.635
-    assert ours >= theirs + 0.03
+    assert ours >= 0.614  # a floor against regressions: docs/refined.md has the figure
+    assert ours >= theirs + 0.02

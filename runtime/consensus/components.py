@@ -21,7 +21,7 @@ from rnagc.runtime.engine.engine import Codes, NoStructureError
 from rnagc.runtime.engine.evidence import NO_EVIDENCE, Evidence, Floats, Rows, SparsePairs
 from rnagc.runtime.formats.alignment import GAP
 from rnagc.runtime.formats.streams import StrPath
-from rnagc.runtime.loading import DEFAULT_MODEL, built_in_models, load
+from rnagc.runtime.loading import DEFAULT_ENERGIES, built_in_models, load
 from rnagc.runtime.model import Model
 from rnagc.runtime.sequence import UNKNOWN
 from rnagc.runtime.structure import Partners
@@ -138,7 +138,7 @@ class Component(ABC):
 class Averaged(Component):
     """The mean of the rows' scores, with a bonus for covariation: RNAalifold and RNAalipffold."""
 
-    model: Model | StrPath = DEFAULT_MODEL
+    model: Model | StrPath = DEFAULT_ENERGIES
     covariation: Covariation = Covariation()  # noqa: RUF009
     gaps: float = 1.0
     """Columns with at least this share of gaps are unpaired, and add nothing to a loop's length."""
@@ -189,7 +189,7 @@ class Phylogenetic(Component):
 class EachRow(Component):
     """The rows folded alone. A row adds nothing to a pair of columns in which it has a gap."""
 
-    model: Model | StrPath = DEFAULT_MODEL
+    model: Model | StrPath = DEFAULT_ENERGIES
     gaps: float = 1.0
     most_rows: int | None = None
     """A deeper alignment is thinned to this many."""

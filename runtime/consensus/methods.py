@@ -11,7 +11,7 @@ from rnagc.runtime.consensus.covariation import Covariation
 from rnagc.runtime.consensus.stacking import Stacked
 from rnagc.runtime.distribution import Gamma
 from rnagc.runtime.formats.streams import StrPath
-from rnagc.runtime.loading import DEFAULT_MODEL
+from rnagc.runtime.loading import DEFAULT_ENERGIES
 from rnagc.runtime.model import Model
 
 DEFAULT_METHOD = "mixture"
@@ -28,7 +28,7 @@ class Method(NamedTuple):
 
 def named_methods(model: Model | StrPath | None = None) -> dict[str, Method]:
     """The published methods, with `model` in place of Turner 2004, or in Pfold of g6."""
-    energies = model or DEFAULT_MODEL
+    energies = model or DEFAULT_ENERGIES
     # Without the gappiest columns, loops are about as long as they are in the rows.
     averaged, rows = Averaged(energies, gaps=0.6), EachRow(energies)
     pfold = Phylogenetic()

@@ -30,6 +30,19 @@ def test_default_output_is_that_of_rnafold():
     assert result.stdout == f">t RNA\n{TRNA}\n{structure} ({energy:6.2f})\n"
 
 
+def test_a_temperature_alone_asks_for_turner_2004():
+    named = invoke("fold", "-", "-T", "25", "-m", "turner2004", stdin=TRNA).stdout
+    assert invoke("fold", "-", "-T", "25", stdin=TRNA).stdout == named
+    assert invoke("fold", "-", "-T", "25", "-m", "refined", stdin=TRNA).exit_code == 1
+
+
+def test_a_structure_without_a_score_keeps_the_layout_of_rnafold():
+    knot = "GGGGAAAAGCGCAAAACCCCAAAAGCGC"
+    options = ["-m", "g6", "--decoder", "threshknot", "--gamma", "1e4"]
+    folded = invoke("fold", "-", *options, stdin=knot).stdout
+    assert "[" in folded and folded.endswith(" (   nan)\n")
+
+
 @pytest.mark.parametrize("decoder", [None, "best", "mea", "centroid"])
 def test_command_and_python_agree(decoder):
     options = ["--decoder", decoder] if decoder else []

@@ -154,7 +154,7 @@ def test_pfold_is_the_posterior_over_all_structures():
 
 
 def test_a_mixture_is_the_weighted_mean_and_its_samples_follow_it():
-    rows, model = family(0, 4, noise=0.1, gaps=0.04), rnagc.load()
+    rows, model = family(0, 4, noise=0.1, gaps=0.04), rnagc.load("turner2004")
     expected = 0.25 * Consensus(rows, "rnaalipffold-centroid").pair_probabilities
     for row in rows:
         kept = np.flatnonzero(np.array(list(row)) != "-")
@@ -317,7 +317,7 @@ def test_hints_are_log_weights_on_the_pairs_of_each_row():
     rows, hint = ["GGGCAAAAGCCC", "GG-CAAUGGUCC"], Phylogenetic(gaps=1)
     likely = Consensus(rows, Method([(1, hint)])).pair_probabilities
     bonus = np.where(likely > 1e-3, np.sqrt(likely), 0) - 0.3
-    expected, model = np.zeros((12, 12)), rnagc.load()
+    expected, model = np.zeros((12, 12)), rnagc.load("turner2004")
     for row in rows:
         kept = np.ix_(*[np.flatnonzero(np.array(list(row)) != "-")] * 2)
         sequence = row.replace("-", "")

@@ -27,7 +27,8 @@ def files(tmp_path, monkeypatch):
 
 
 def run(line, text=None, status=0):
-    result = CliRunner().invoke(program, line.split(), text, catch_exceptions=False)
+    words = line.split() + ["-m", "turner2004"] * (not line.startswith("calibrate"))
+    result = CliRunner().invoke(program, words, text, catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result
 
