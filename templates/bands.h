@@ -4,6 +4,7 @@
  * along the diagonals if they separate, or else the whole grid. */
 
 #include "diagonals.h"
+#include "filters.h"
 #include "grids.h"
 
 /* Once the generated code has set the weights. */
@@ -46,6 +47,10 @@ INLINE T tap_weight(const Context *c, int index, int i, int l, int r) {
 INLINE void band_forward(Context *c, int index, int i, Range row) {
   const BandSpec *spec = &BANDS[index];
   const Band *band = &c->bands[index];
+  if (is_filter(spec)) {
+    filter_forward(c, index, i, row);
+    return;
+  }
   if (band->is_grid) {
     grid_forward(c, index, i, row);
     return;
@@ -80,6 +85,10 @@ ROUTINE void left_run_backward(Context *c, int index, int i, Range row) {
 INLINE void band_backward(Context *c, int index, int i, Range row) {
   const BandSpec *spec = &BANDS[index];
   const Band *band = &c->bands[index];
+  if (is_filter(spec) && !c->counting) {
+    filter_backward(c, index, i, row);
+    return;
+  }
   if (has_history(spec) && !c->counting) {
     left_run_backward(c, index, i, row);
     return;

@@ -153,6 +153,8 @@ INLINE int has_diagonals(const BandSpec *spec) {
   return spec->left.most && spec->right.most && !(NODES[spec->node].flags & (FIRST_ROW | LAST_COLUMN));
 }
 
+INLINE int has_profiles(int site) { return !PARSING && SITES[site].sides && SITES[site].contexts <= 216; }
+
 INLINE int has_history(const BandSpec *spec) {
   return !spec->right.most && !(NODES[spec->node].flags & FIRST_ROW);
 }

@@ -5,6 +5,7 @@
 #define AT(...) ((const int[]){__VA_ARGS__})
 
 #include "alignments.h"
+#include "gathers.h"
 
 /* Sites. `at` is the position of each side. */
 
@@ -23,53 +24,35 @@ INLINE void count_site(Context *c, int site, const int *at, double times) {
   c->job->weight_counts[SITES[site].offset + site_index(c, site, at, SITES[site].sides)] += times;
 }
 
-/* Whole vectors, so up to one past `hi`. */
-INLINE void gather(T *restrict row, const T *table, const int32_t *code, int lo, int hi) {
-  /* Hardware gathers are slower than this on many CPUs, so the compiler is kept from using them. */
-  for (ptrdiff_t j = lo; j <= hi; j += LANES) {
-#pragma GCC unroll 16
-    for (int lane = 0; lane < LANES; lane++) {
-      Bits bits;
-      memcpy(&bits, table + code[j + lane], sizeof bits);
-      __asm__("" : "+r"(bits));
-      memcpy(row + j + lane, &bits, sizeof bits);
-    }
-  }
-}
-
-ROUTINE const T *profile(Context *c, int site, size_t index, int lo, int hi, T *scratch) {
-  const Site *state = &c->sites[site];
-  const T *table = c->weights + SITES[site].offset + index;
-  const int32_t *code = state->code[SITES[site].sides - 1];
-  /* A large table is not in cache, and the gather would wait for its lines one after another. */
-  if (SITES[site].contexts > 64 && hi - lo < 4 * SITES[site].last_size)
-    for (int k = 0; k < SITES[site].last_size; k += 64 / sizeof(T)) __builtin_prefetch(table + k);
-  if (!state->profiles) {
-    gather(scratch, table, code, lo, hi);
-    return scratch;
-  }
-  /* Rows with one context share a profile, which grows by the columns that it still lacks. */
-  const uint32_t context = (uint32_t)index / (uint32_t)SITES[site].last_size;
-  T *row = state->profiles + (size_t)context * c->stride;
-  Range *filled = &state->filled[context];
-  if (filled->first <= lo && hi <= filled->last) return row;
+/* Rows with one context share a profile, which grows by the columns that it still lacks. */
+ROUTINE void grow_profile(const Context *c, int site, const T *table, T *row, Range *filled, int lo, int hi) {
+  const int32_t *code = c->sites[site].code[SITES[site].sides - 1];
   /* Some way beyond what is asked for, as the next rows will ask for that. */
-  const int ahead = 2 * SITES[site].contexts < c->n ? 64 : 0;
-  lo = floor_lanes(MIN(lo, MAX(0, lo - ahead)));
-  hi = past_lanes(MAX(hi, MIN(c->n, hi + ahead))) - 1;
+  const int ahead = 2 * SITES[site].contexts < c->n ? 128 : 0;
+  lo = floor_lanes(MIN(lo, MAX(-CODE_MARGIN / 2, lo - ahead)));
+  hi = past_lanes(MAX(hi, MIN(c->n + LANES, hi + ahead))) - 1;
   if (filled->last < lo || hi < filled->first) *filled = (Range){lo, lo - 1};
-  gather(row, table, code, lo, filled->first - 1);
-  gather(row, table, code, filled->last + 1, hi);
+  if (lo < filled->first) gather(row, table, SITES[site].last_size, code, lo, filled->first - 1);
+  if (filled->last < hi) gather(row, table, SITES[site].last_size, code, filled->last + 1, hi);
   *filled = (Range){MIN(lo, filled->first), MAX(hi, filled->last)};
-  return row;
 }
 
 /* The weights with the last side at j - shift, indexed by j, for the vectors from lo to hi. */
 INLINE const T *site_row(Context *c, int site, const int *at, int shift, int lo, int hi, T *scratch) {
-  const int first = lo - shift, last = past_lanes(hi) - 1 - shift;
+  const int first = lo - shift, last = past_lanes(hi) - 1 - shift, side = SITES[site].sides - 1;
   if (__builtin_expect(c->job->rows, 0)) return aligned_row(c, site, at, first, last, scratch) - shift;
-  const size_t index = site_index(c, site, at, SITES[site].sides - 1);
-  return profile(c, site, index, first, last, scratch) - shift;
+  const Site *state = &c->sites[site];
+  const size_t index = site_index(c, site, at, side);
+  const T *table = c->weights + SITES[site].offset + index;
+  if (!has_profiles(site)) {
+    gather(scratch, table, SITES[site].last_size, state->code[side] - shift, lo, hi);
+    return scratch;
+  }
+  const uint32_t context = (uint32_t)index / (uint32_t)SITES[site].last_size;
+  T *row = state->profiles + (size_t)context * c->stride;
+  Range *filled = &state->filled[context];
+  if (first < filled->first || filled->last < last) grow_profile(c, site, table, row, filled, first, last);
+  return row - shift;
 }
 
 /* Unpaired runs, indexed by the position after their last residue. */

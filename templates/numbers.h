@@ -172,4 +172,5 @@ INLINE int tile_width(int j, int hi) { return ((hi - j) / LANES) % TILE + 1; }
   case 5: routine(5, __VA_ARGS__); break;                                                          \
   default: routine(6, __VA_ARGS__);                                                                \
   }
+#define UNROLLED _Pragma("GCC unroll 16")
 #define EACH(v, width) _Pragma("GCC unroll 6") for (int v = 0; v < (width); v++)

@@ -1,7 +1,5 @@
 /* Carves a job's arrays out of the caller's workspace, and sets those that the sequence decides. */
 
-enum { MOST_PROFILES = 216 };
-
 /* To AddressSanitizer the workspace is one block, unless it is told of gaps between the arrays. */
 #if defined(RNAGC_GUARD_ARRAYS)
 #include <sanitizer/asan_interface.h>
@@ -72,7 +70,7 @@ static size_t lay_out(Context *c) {
     Site *site = &c->sites[k];
     for (int side = 0; side < SITES[k].sides; side++)
       site->code[side] = take_rows(c, &arena, 1, sizeof(int32_t));
-    if (PARSING || !SITES[k].sides || SITES[k].contexts > MOST_PROFILES) continue;
+    if (!has_profiles(k)) continue;
     site->profiles = take_rows(c, &arena, SITES[k].contexts, sizeof(T));
     site->filled = take(&arena, SITES[k].contexts, sizeof(Range));
   }
