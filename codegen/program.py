@@ -23,7 +23,7 @@ from rnagc.codegen.exterior import separate_exterior
 from rnagc.codegen.factorise import factorise
 from rnagc.codegen.layout import Layout
 from rnagc.codegen.lower import lower
-from rnagc.codegen.recurrence import Recurrences
+from rnagc.codegen.recurrence import Recurrences, Term
 from rnagc.codegen.schedule import Schedule, Shape, schedule
 from rnagc.codegen.stacking import StackingError, mark_stacks
 from rnagc.codegen.storage import Storage, plan_storage
@@ -55,6 +55,20 @@ class Program(NamedTuple):
         """The nodes of that shape that a tiled routine fills a row at a time."""
         nodes = (step.nodes[0] for step in self.schedule.steps if not step.recursive)
         return [node for node in nodes if self.schedule.shapes[node] == shape]
+
+    @property
+    def has_local_flow(self) -> bool:
+        """Whether a cell passes flow only to columns near its own, so that threads can share the
+        outside pass. The routines of splits see to that themselves."""
+
+        def is_local(term: Term) -> bool:
+            middle = max(term.refs, default=-1)
+            closings = (pairing.spots[1].anchor for pairing in term.pairings)
+            near = len(term.parts) <= middle + 2 and all(anchor > middle for anchor in closings)
+            return len(term.refs) <= 1 and near
+
+        nodes, splits = enumerate(self.schedule.nodes), self.splits
+        return all(n.first_row or k in splits or all(map(is_local, n.terms)) for k, n in nodes)
 
     @property
     def layout(self) -> Layout:

@@ -18,7 +18,7 @@ from rnagc.codegen.paths import TEMPLATES
 from rnagc.codegen.program import Program
 from rnagc.codegen.recurrence import Gap, Measure, Term
 from rnagc.codegen.schedule import Step
-from rnagc.codegen.steps import StepWriter
+from rnagc.codegen.steps import StepWriter, split_spec
 from rnagc.codegen.storage import ring_depth, row_distance
 from rnagc.codegen.syntax import Lines, block, braces
 from rnagc.dsl.grammar import BASES, CANONICAL_PAIRS
@@ -52,6 +52,7 @@ def render(program: Program) -> str:
                 ("SiteSpec", "SITES", list(_sites(program))),
                 ("TrackSpec", "TRACKS", list(_tracks(program))),
                 ("BandSpec", "BANDS", list(_bands(program))),
+                ("SplitSpec", "SPLITS", list(_splits(program))),
             ],
             can_pair=braces(*(braces(*row) for row in can_pair)),
             steps=steps,
@@ -99,6 +100,7 @@ def _constants(program: Program) -> dict[str, int]:
         "LONGEST_GAP": max(gaps, default=0),
         "SHORTEST_PAIR": min(_pair_spans(program), default=0),
         "PAIR_DEPTH": ring_depth(openings),
+        "LOCAL_FLOW": int(program.has_local_flow),
         "SPAN_HELICES": max(1, program.band.helices),
         "SPAN_MARGIN": program.band.residues,
         # Half of it bounds where a side of a site stands, and half how far its residues reach.
@@ -136,13 +138,22 @@ def _step(program: Program, step: Step) -> dict[str, object]:
         f"{program.name(k)} = " + " | ".join(Loops(program, k, t).comment for t in nodes[k].terms)
         for k in step.nodes
     ]
+    first = step.nodes[0]
+    pinned = nodes[first].first_row or nodes[first].last_column
+    needs = {"i == 0": nodes[first].first_row, "is_last_window(c)": pinned}
     return {
-        "name": program.name(step.nodes[0]),
+        "name": program.name(first),
         "comment": "/* " + "\n * ".join(rules) + " */",
-        "first_row": nodes[step.nodes[0]].first_row,
+        "when_forward": _when(needs),
+        "when_backward": _when(needs | {"c->counting": not program.storage[first].has_pairs}),
         "forward": writer.forward(),
         "backward": writer.backward(),
     }
+
+
+def _when(conditions: dict[str, bool]) -> str:
+    needed = " && ".join(condition for condition, applies in conditions.items() if applies)
+    return needed and f"if ({needed}) "
 
 
 def _sites(program: Program) -> Iterator[tuple[str, str]]:
@@ -185,6 +196,12 @@ def _bands(program: Program) -> Iterator[tuple[str, str]]:
         gaps = (braces(tracks.index(gap.track), gap.least, gap.most) for _, gap in sides)
         child = program.name(loops.term.refs[loops.last])
         yield braces(program.name(node), child, *gaps), loops.comment
+
+
+def _splits(program: Program) -> Iterator[tuple[str, str]]:
+    for node in program.splits:
+        loops = Loops(program, node, program.schedule.nodes[node].terms[0])
+        yield split_spec(loops), loops.comment
 
 
 def _band_lengths(program: Program, counting: bool) -> Lines:

@@ -6,8 +6,7 @@ rounded down to a whole vector: cells that cannot exist are zero everywhere, so 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import count
+from collections.abc import Callable, Sequence
 
 from rnagc.codegen import cells
 from rnagc.codegen.operands import SCRATCH, Loops, Operand
@@ -16,16 +15,22 @@ from rnagc.codegen.syntax import Lines, block, product
 EACH_VECTOR = "for (int j = lo; j <= hi; j += LANES)"
 WHOLE_ROW = "const int lo = floor_lanes(row.first), hi = row.last;"
 
+Declared = dict[object, int]
+"""The numbers of the variables of one C block, by their meaning, so that its terms share them."""
+
 
 def pointers(
-    operands: Sequence[Operand], first: str, numbers: Iterator[int]
+    operands: Sequence[Operand], first: str, declared: Declared
 ) -> tuple[Lines, list[str]]:
     """Declare a row pointer for each operand; no cell left of `first` exists. Also their names."""
     lines, names = [], []
     for operand in operands:
-        number = next(numbers)
+        key = operand.row or (operand.value, first)
+        is_new, number = key not in declared, declared.setdefault(key, len(declared))
         name, scratch = f"a{number}", f"c->scratch[{number}]"
         names.append(name)
+        if not is_new:
+            continue
         if operand.row:
             lines.append(f"const T *{name} = {operand.row.replace(SCRATCH, scratch)};")
         else:
@@ -42,15 +47,16 @@ def vector_product(weight: str, rows: Sequence[str]) -> str:
     return product([*scalar, *(f"load({row} + j)" for row in rows)])
 
 
-def prepare(loops: Loops, numbers: Iterator[int]) -> tuple[Lines, str, list[str]]:
+def prepare(loops: Loops, declared: Declared) -> tuple[Lines, str, list[str]]:
     """For a term without loops: declarations, its scalar weight, and its rows (the node's last)."""
     moving = [operand for operand in loops.operands if operand.moves]
-    lines, names = pointers(moving, f"i + {loops.shortest}", numbers)
+    lines, names = pointers(moving, f"i + {loops.shortest}", declared)
     weight = product(operand.value for operand in loops.operands if not operand.moves)
     if weight != "ONE":
         # What stands still can lie past the end of the sequence, where the term does not fit.
-        lines.append(f"const T w{names[0]} = hi - i < {loops.shortest} ? ZERO : {weight};")
-        weight = f"w{names[0]}"
+        name = f"w{declared.setdefault(loops, len(declared))}"
+        lines.append(f"const T {name} = hi - i < {loops.shortest} ? ZERO : {weight};")
+        weight = name
     return [f"/* {loops.comment} */", *lines], weight, names
 
 
@@ -58,9 +64,9 @@ def fused(terms: Sequence[Loops], out: str) -> Lines:
     """Set the row to the sum of terms without loops, in one pass."""
     if not terms:
         return [f"fill({out}, floor_lanes(row.first), row.last, ZERO);"]
-    lines, sums, numbers = [WHOLE_ROW], Lines(), count()
+    lines, sums, declared = [WHOLE_ROW], Lines(), Declared()
     for loops in terms:
-        declarations, weight, rows = prepare(loops, numbers)
+        declarations, weight, rows = prepare(loops, declared)
         lines += declarations
         vector = vector_product(weight, rows)
         sums.append(f"sum = vadd(sum, {vector});" if sums else f"V sum = {vector};")
@@ -112,7 +118,8 @@ def backward(loops: Loops, adjoint: str, to_node: bool = True) -> Lines:
         return start + block("if (c->counting)", full) + block(f"else {EACH_VECTOR}", plain)
 
     lines = _over_rows(loops, body)
-    return lines if always or to_node else block("if (c->counting)", lines)
+    reaches_pairs = to_node and loops.program.storage[loops.term.refs[loops.last]].has_pairs
+    return lines if always or reaches_pairs else block("if (c->counting)", lines)
 
 
 def _single_cell(loops: Loops, lines: Lines) -> Lines:
@@ -127,7 +134,7 @@ def _over_rows(loops: Loops, body: Callable[[str, list[str]], Lines]) -> Lines:
     first = f"MAX(row.first, {loops.column(plan.shortest_part(loops.term.parts[loops.last]))})"
     outgrows = plan.outgrows(loops.node, loops.term)
     last = f"MIN(row.last, {loops.column('c->span')})" if outgrows else "row.last"
-    lines, rows = pointers([o for o in loops.operands if o.moves], "first", count())
+    lines, rows = pointers([o for o in loops.operands if o.moves], "first", {})
     bounds = [
         f"const int first = {first}, lo = floor_lanes(first), hi = {last};",
         "if (first > hi) continue;",

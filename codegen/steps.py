@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from functools import reduce
-from itertools import count
 
 from rnagc.codegen import cells, rows
 from rnagc.codegen.operands import Loops
 from rnagc.codegen.program import Program
 from rnagc.codegen.schedule import Step
 from rnagc.codegen.syntax import Lines, block, braces, product
+
+
+def split_spec(loops: Loops) -> str:
+    return braces(*map(loops.program.name, (loops.node, *loops.term.refs.values())))
 
 
 class StepWriter:
@@ -32,14 +35,15 @@ class StepWriter:
         if self.step.recursive:
             body += self._recursion(backward=False)
         lines += block("if (row.first <= row.last)", body)
-        return lines + [f"end_row(out_{name}, row);" for name in names]
+        return lines + [f"end_row(c, out_{name}, row);" for name in names]
 
     def backward(self) -> Lines:
         names = [self.program.name(node) for node in self.step.nodes]
-        lines = [f"const Range row = range_of(c, &NODES[{names[0]}], i);"]
+        lines = [f"const Range row = in_window(c, {names[0]}, i);"]
         lines.append("if (row.first > row.last) return;")
         for name in names:
-            lines += [f"T *from_{name} = adjoints(c, {name}, i);", f"end_row(from_{name}, row);"]
+            lines.append(f"T *from_{name} = adjoints(c, {name}, i);")
+            lines.append(f"end_row(c, from_{name}, row);")
         if self.step.recursive:
             lines += self._recursion(backward=True)
         for node, name in zip(self.step.nodes, names, strict=True):
@@ -52,8 +56,8 @@ class StepWriter:
 
     def _direct_forward(self, node: int) -> Lines:
         out, terms = f"out_{self.program.name(node)}", self.direct[node]
-        if node in self.program.bands:
-            return self._routine(node, "forward")
+        if routine := self._routine(node, "forward"):
+            return routine
         together = [
             loops
             for loops in terms
@@ -62,12 +66,8 @@ class StepWriter:
         lines = rows.fused(together, out)
         for loops in terms:
             if loops not in together:
-                lines += self._routine(node, "forward") or rows.forward(loops, out)
+                lines += rows.forward(loops, out)
         return lines
-
-    def _operands(self, node: int) -> str:
-        nodes = (node, *self.plan.nodes[node].terms[0].refs.values())
-        return "(Operands)" + braces(*map(self.program.name, nodes))
 
     def _routine(self, node: int, direction: str) -> Lines:
         """The call of a tiled routine, if one fits the node."""
@@ -75,7 +75,7 @@ class StepWriter:
             return [f"band_{direction}(c, {self.program.bands.index(node)}, i, row);"]
         if node not in self.program.splits:
             return []
-        arguments = f"c, {self.program.splits.index(node)}, {self._operands(node)}, i"
+        arguments = f"c, {self.program.splits.index(node)}, i"
         if direction == "backward":
             return [f"split_backward({arguments}, row);"]
         skips = [Loops(self.program, *skip).operands for skip in self.plan.skips(node)]
@@ -89,11 +89,11 @@ class StepWriter:
         only = feedback[0].term
         if len(feedback) == 1 and only.widths == (0, 1):
             return self._scan(feedback[0], backward)
-        head, each_cell, rest, numbers = [], [], [], count()
+        head, each_cell, rest, earlier, declared = [], [], [], [], rows.Declared()
         for loops in reversed(feedback) if backward else feedback:
             name, shape = self.program.name(loops.node), self.plan.shapes[loops.node]
             if shape == "sum":
-                declarations, weight, pointers = rows.prepare(loops, numbers)
+                declarations, weight, pointers = rows.prepare(loops, declared)
                 head += declarations
                 *factors, node = (f"{pointer}[j]" for pointer in pointers)
                 source, target = node, f"out_{name}[j]"
@@ -102,9 +102,10 @@ class StepWriter:
                     head.append(f"(void){pointers[-1]};")
                 each_cell.append(f"accumulate(&{target}, {product([weight, *factors, source])});")
             elif shape == "split":
-                arguments = f"c, {int(backward)}, {self._operands(loops.node)}, i, block"
-                each_cell.append(f"split_cell({arguments}, j);")
-                rest.append(f"split_block({arguments}, row);")
+                arguments = f"c, {int(backward)}, &(SplitSpec){split_spec(loops)}, i"
+                each_cell.append(f"split_cell({arguments}, block, j);")
+                rest.append(f"split_block({arguments}, block, row);")
+                earlier.append(f"split_earlier({arguments}, row);")
             else:
                 each_cell += cells.backward(loops) if backward else cells.forward(loops)
         first, last = "MAX(block, row.first)", "MIN(block + BLOCK - 1, row.last)"
@@ -117,11 +118,12 @@ class StepWriter:
             blocks = "for (int block = row.first & -BLOCK; block <= row.last; block += BLOCK)"
             body = block(f"for (int j = {first}; j <= {last}; j++)", each_cell) + rest
         bounds = [rows.WHOLE_ROW, "(void)lo, (void)hi;"]
-        return block("", bounds + head + block(blocks, body))
+        loop = block(blocks, body)
+        return block("", bounds + head + (loop + earlier if backward else earlier + loop))
 
     def _scan(self, loops: Loops, backward: bool) -> Lines:
         """A node that grows by one residue on the right carries its value in a register."""
-        declarations, weight, pointers = rows.prepare(loops, count())
+        declarations, weight, pointers = rows.prepare(loops, {})
         factor, name = rows.vector_product(weight, pointers[:-1]), self.program.name(loops.node)
         call = f"scan_backward(from_{name}" if backward else f"scan_forward(out_{name}"
         return block(
@@ -131,8 +133,6 @@ class StepWriter:
                 *declarations,
                 f"(void){pointers[-1]};",
                 f"{rows.EACH_VECTOR} store(c->flow + j, {factor});",
-                "end_row(c->flow, row);",
-                *([] if backward else [f"end_row(out_{name}, row);"]),
                 f"{call}, c->flow, row);",
             ],
         )

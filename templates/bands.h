@@ -30,12 +30,14 @@ ROUTINE void finish_band(Context *c, int index) {
   const int separable = has_diagonals(spec) && allowed > steps && steps + 2 * separate_band(spec, band, largest) < allowed;
   band->largest = separable ? largest : -1;
   band->is_grid = !separable && allowed > steps;
-  if (separable) clear_diagonals(c, band);
+  if (separable) plan_diagonals(c, spec, band);
+  clear_diagonals(c, band);
   for (int s = 0; s <= largest && !band->is_grid; s++)
     for (int l = MAX(0, s - spec->right.most); l <= MIN(s, spec->left.most); l++) {
       const int covered = separable && band->by_size[s] != ZERO && band->by_difference[2 * l - s] != ZERO;
-      if (!covered && excess_weight(spec, band, l, s - l) != ZERO)
-        band->tapped[band->tap_count++] = (Range){spec->left.least + l, spec->right.least + s - l};
+      if (covered || excess_weight(spec, band, l, s - l) == ZERO) continue;
+      band->lengths[band->tap_count] = spec->left.least + l;
+      band->tapped[band->tap_count++] = (Range){spec->left.least + l, spec->right.least + s - l};
     }
 }
 
@@ -44,42 +46,54 @@ INLINE T tap_weight(const Context *c, int index, int i, int l, int r) {
   return MUL(c->bands[index].weights[band_entry(spec, l, r)], run_row(c, spec->left.track, l)[i + l]);
 }
 
-INLINE void band_forward(Context *c, int index, int i, Range row) {
+/* With a left run alone, a band is a weighted sum of the rows below. */
+ROUTINE void left_run_forward(Context *c, int index, int i, Range row) {
   const BandSpec *spec = &BANDS[index];
   const Band *band = &c->bands[index];
-  if (is_filter(spec)) {
-    filter_forward(c, index, i, row);
-    return;
-  }
-  if (band->is_grid) {
-    grid_forward(c, index, i, row);
-    return;
-  }
-  const int with_runs = spec->right.most && !is_bare(c, spec->right.track), least = i + NODES[spec->child].least;
+  const int least = i + NODES[spec->child].least, longest = MIN(spec->left.most, row.last - least);
+  const T *run = run_row(c, spec->left.track, 0) + i, *weights = band->weights;
+  for (int l = 0; l <= longest; l++, run += c->stride + 1) band->scaled[l] = MUL(weights[l], *run);
+  const Rows rows = {c->inside[spec->child].row + i, band->scaled, band->lengths, band->tap_count, least};
+  add_rows(cells(c, spec->node, i), 0, &rows, row);
+}
+
+/* The child's nearest row now has all of its readers, and reads theirs. */
+ROUTINE void left_run_backward(Context *c, int index, int i, Range row) {
+  const BandSpec *spec = &BANDS[index];
+  const Band *band = &c->bands[index];
+  const int below = i + spec->left.least, longest = MIN(spec->left.most, below);
+  T *const *history = band->history.row + (band->history.depth - 1 - i % band->history.depth);
+  keep_adjoints(c, history[0], spec->node, i, row, spec->left.most + 1);
+  const T *run = run_row(c, spec->left.track, 0) + below, *weights = band->weights;
+  for (int l = 0; l <= longest; l++, run += c->stride) band->scaled[l] = MUL(weights[l], *run);
+  int count = band->tap_count;
+  while (count && band->lengths[count - 1] > longest) count--;
+  const Rows rows = {history - spec->left.least, band->scaled, band->lengths, count, -LONGEST_GAP};
+  add_rows(adjoints(c, spec->child, below), 1, &rows, row);
+}
+
+INLINE void taps_forward(Context *c, int index, int i, Range row) {
+  const BandSpec *spec = &BANDS[index];
+  const Band *band = &c->bands[index];
+  const int least = i + NODES[spec->child].least;
   int count = 0;
   for (; count < band->tap_count; count++) {
     const int l = band->tapped[count].first, r = band->tapped[count].last;
     if (least + l + r > row.last) break;
-    const T *run = with_runs ? run_row(c, spec->right.track, r) : NULL;
+    const T *run = run_row(c, spec->right.track, r);
     band->taps[count] = (Tap){cells(c, spec->child, i + l) - r, run, tap_weight(c, index, i, l, r), least + l + r};
   }
   apply_taps(cells(c, spec->node, i), 0, band->taps, count, row);
-  if (band->largest >= 0) diagonals_forward(c, index, i, row);
 }
 
-/* With a left run alone, the child's nearest row now has all of its readers, and reads theirs. */
-ROUTINE void left_run_backward(Context *c, int index, int i, Range row) {
+INLINE void band_forward(Context *c, int index, int i, Range row) {
   const BandSpec *spec = &BANDS[index];
   const Band *band = &c->bands[index];
-  const int rows = spec->left.most + 1, below = i + spec->left.least, newest = i % rows;
-  keep_adjoints(c, band->history + (size_t)newest * c->stride, spec->node, i, row, rows);
-  int count = 0;
-  for (; count < band->tap_count && band->tapped[count].first <= below; count++) {
-    const int l = band->tapped[count].first, slot = newest + spec->left.least - l;
-    const T *from = band->history + (size_t)(slot < 0 ? slot + rows : slot) * c->stride;
-    band->taps[count] = (Tap){from, NULL, tap_weight(c, index, below - l, l, 0), 0};
-  }
-  apply_taps(adjoints(c, spec->child, below), 1, band->taps, count, row);
+  if (is_filter(spec)) filter_forward(c, index, i, row);
+  else if (!spec->right.most) left_run_forward(c, index, i, row);
+  else if (band->is_grid) grid_forward(c, index, i, row);
+  else taps_forward(c, index, i, row);
+  if (has_diagonals(spec) && band->largest >= 0) diagonals_forward(c, index, i, row);
 }
 
 INLINE void band_backward(Context *c, int index, int i, Range row) {
@@ -97,22 +111,21 @@ INLINE void band_backward(Context *c, int index, int i, Range row) {
   /* A copy with wide margins of zeros, so that a shifted tile can read past both ends. */
   T *from = c->padded;
   fill(from, lo - floor_lanes(spec->right.most) - TILE_CELLS, lo - 1, ZERO);
-  memcpy(from + lo, adjoints(c, spec->node, i) + lo, (size_t)(hi - lo) * sizeof(T));
+  copy(from, adjoints(c, spec->node, i), lo, row.last);
   fill(from, hi, hi + spec->right.most + TILE_CELLS - 1, ZERO);
   if (band->is_grid || c->counting) {
     grid_backward(c, index, i, from, row);
     return;
   }
-  if (band->largest >= 0 && i == 0) clear_diagonals(c, band);
-  if (band->largest >= 0) diagonals_backward(c, index, i, from, row);
-  for (int l = spec->left.least; band->tap_count && l <= MIN(spec->left.most, row.last - least); l++) {
-    int count = 0;
-    for (const Range *tapped = band->tapped; tapped < band->tapped + band->tap_count; tapped++) {
-      const int r = tapped->last;
-      if (tapped->first == l && least + l + r <= row.last)
-        band->taps[count++] = (Tap){from + r, run_row(c, spec->right.track, r) + r, tap_weight(c, index, i, l, r), 0};
-    }
-    const Range columns = {MAX(least + l, row.first - spec->right.most), row.last - spec->right.least};
-    if (count) apply_taps(adjoints(c, spec->child, i + l), 1, band->taps, count, columns);
+  if (has_diagonals(spec) && band->largest >= 0) diagonals_backward(c, index, i, from, row);
+  /* Neighbours in the list that have the same left length go to the child's row together. */
+  for (int k = 0, count = 0; k < band->tap_count; k++) {
+    const int l = band->tapped[k].first, r = band->tapped[k].last;
+    if (least + l + r > row.last) break;
+    band->taps[count++] = (Tap){from + r, run_row(c, spec->right.track, r) + r, tap_weight(c, index, i, l, r), 0};
+    const Range *next = &band->tapped[k + 1];
+    if (k + 1 < band->tap_count && next->first == l && least + l + next->last <= row.last) continue;
+    apply_taps(adjoints(c, spec->child, i + l), 1, band->taps, count, (Range){MAX(least + l, row.first - r), row.last - spec->right.least});
+    count = 0;
   }
 }

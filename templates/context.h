@@ -9,7 +9,12 @@ enum { MARGIN = (REACH + LONGEST_GAP + TILE_CELLS + 2 * LANES + 15) / 16 * 16 };
 /* A vector reads the codes of a few positions at which no cell can stand. */
 enum { CODE_MARGIN = REACH / 2 + 2 * LANES };
 
-enum { HISTORY = 32 }; /* rows of a split whose adjoints are passed on together */
+/* Long sequences are worked in strips of rows, and each strip in windows of columns: see strips.h.
+ * A window is whole tiles of any routine, and wider than all that a cell reads beside itself. */
+#if !defined(RNAGC_WINDOW)
+#define RNAGC_WINDOW (36 * LANES)
+#endif
+enum { MOST_THREADS = 16, STRIP = 32, WINDOW = (MAX(RNAGC_WINDOW, MARGIN) + 12 * LANES - 1) / (12 * LANES) * (12 * LANES) };
 
 typedef struct {
   int first, last; /* the columns that hold cells; none if first > last */
@@ -27,7 +32,7 @@ typedef struct {
   Range *filled;
 } Site;
 
-/* weight * row[j] * run[j], which is zero left of column `first`. There may be no run. */
+/* weight * row[j] * run[j], which is zero left of column `first`. */
 typedef struct {
   const T *row, *run;
   T weight;
@@ -36,34 +41,48 @@ typedef struct {
 
 /* The two terms that a size adds to its sums: with the longest left run, and the longest right. */
 typedef struct {
-  T *sums;
   T left_weight, right_weight;
   int left, right;
 } Diagonal;
 
 typedef struct {
   T *weights; /* by [right length][left length] */
+  T *scaled;  /* weights times the left runs of the current row */
 
   int tap_count;
   Range *tapped; /* (left length, right length), by their sum */
   Tap *taps;
-  T *history; /* the adjoints of the last few rows */
+  int *lengths;  /* with a left run alone: those that have a weight */
+  Table history; /* and the adjoints of the last few rows, the newest first */
 
   int largest; /* size on the diagonals; -1 if they are not used */
-  T *by_size, *by_difference, *diagonals;
+  T *by_size, *by_difference;
   Diagonal *steps;
+  Table diagonals;
+  T *carried; /* by [row of the strip][size], what one window hands to the next */
 
   int is_grid;
-  T *scaled;             /* the weights times the left run of the current row */
   Range *lefts, *rights; /* the lengths that are allowed beside each of the other side */
   T *tiles;
   V *flows;
 } Band;
 
 typedef struct {
-  T *rivals;  /* (max, +): per k, the best left operand of any later row, carried to this one */
-  T *history; /* (+, x): the adjoints of the last few rows */
+  T *rivals; /* (max, +): per k, the best left operand of any later row, carried to this one */
+  T *column, *column_adjoints; /* of the right operand, if only its last column is read */
+
+  /* By row of the strip. */
+  int *listed, counts[STRIP]; /* the splits so far that count */
+  T *history;                 /* the node's adjoints */
+  T *owed;                    /* the left operand's adjoints in windows that are still to come */
+  uint32_t *users;            /* per k, a bit for each row whose left operand is not zero */
 } Split;
+
+/* What the residues that have been begun amount to. */
+typedef struct {
+  int64_t scale_exponent;       /* cells that span them all are scaled by 2 to this power */
+  int weighty[TRACK_COUNT + 1]; /* whether any of them weighs anything in that track */
+} Begun;
 
 typedef struct Memo Memo;
 typedef struct Team Team;
@@ -77,14 +96,20 @@ typedef struct {
   int counting;
   const T *weights, *length_weights;
   uint8_t *sequence;
-  int64_t scale_exponent; /* the cells of the whole sequence are scaled by 2 to this power */
+  Begun begun, *shared_begun;
+  int sized_row;
+  int64_t size; /* log2 of the cells of that row, without their scale */
+
+  int windows, threads;
+  Range strip, window;
+  int window_number; /* from the right */
+  int is_first_window;
 
   Table inside[NODE_COUNT], outside[NODE_COUNT];
   Table pairs; /* the flow through each pair, by [left residue][right residue] */
   Site sites[SITE_COUNT + 1];
   Band bands[BAND_COUNT + 1];
   Split splits[SPLIT_COUNT + 1];
-  int weighty[TRACK_COUNT + 1];    /* whether any residue so far weighs anything in that track */
   T *runs[TRACK_COUNT + 1];        /* the weight of a run, by [length][end] */
   double *cover[TRACK_COUNT + 1];  /* its running sum is how often the track emits a residue */
   T *spans[SPAN_COUNT + 1];        /* by length */
@@ -92,7 +117,9 @@ typedef struct {
   T *stacked;
   T *scratch[SCRATCH_COUNT + 1], *flow, *padded, *blank;
   int *listed;
-  size_t pair_capacity;
+  T *paired;
+  uintptr_t own_arrays; /* each thread has `own_size` bytes from here on */
+  size_t own_size;
   Memo *memo;
   Team *team;
 } Context;
@@ -130,16 +157,34 @@ INLINE T stored(const Context *c, int node, int i, int j) {
   return in_band(c, node, i, j) ? cells(c, node, i)[j] : ZERO;
 }
 
+/* A node with one row or one column is filled at once, in the last window. */
+INLINE int is_pinned(int node) { return NODES[node].flags & (FIRST_ROW | LAST_COLUMN); }
+INLINE int is_last_window(const Context *c) { return !c->window_number; }
+
+INLINE Range overlap(Range a, Range b) { return (Range){MAX(a.first, b.first), MIN(a.last, b.last)}; }
+
+/* The columns of row i that are being worked on. */
+INLINE Range in_window(const Context *c, int node, int i) {
+  const Range row = range_of(c, &NODES[node], i);
+  return is_pinned(node) ? row : overlap(row, c->window);
+}
+
 /* Zero the padding before row i; its cells are left for the caller to write. */
 INLINE Range begin_row(Context *c, int node, int i) {
-  const Range row = range_of(c, &NODES[node], i);
-  const int lo = floor_lanes(row.first);
-  fill(cells(c, node, i), extent_of(&NODES[node], row).first, lo, ZERO);
-  return row;
+  if (c->is_first_window || is_pinned(node)) {
+    const Range row = range_of(c, &NODES[node], i);
+    const int lo = extent_of(&NODES[node], row).first, hi = floor_lanes(row.first);
+    /* In a ring, the row that had this place left most of the padding behind. */
+    const int depth = c->inside[node].depth, reused = depth && i + depth <= c->n && !(NODES[node].flags & CHECKPOINTED);
+    fill(cells(c, node, i), lo, reused ? MIN(hi, lo + depth - 1) : hi, ZERO);
+  }
+  return in_window(c, node, i);
 }
 
 /* Whole vectors run past the end of a row: take back what they wrote there. */
-INLINE void end_row(T *cells, Range row) { store(cells + row.last + 1, splat(ZERO)); }
+INLINE void end_row(const Context *c, T *cells, Range row) {
+  if (is_last_window(c)) store(cells + row.last + 1, splat(ZERO));
+}
 
 INLINE void accumulate(T *cell, T value) { *cell = add(*cell, value); }
 INLINE void vaccumulate(T *cells, V value) { store(cells, vadd(load(cells), value)); }
@@ -148,16 +193,28 @@ INLINE void set_rows(const Context *c, T *first, int rows, T value) {
   for (int row = 0; row < rows; row++) fill(first + (size_t)row * c->stride, -MARGIN, c->stride - MARGIN - 1, value);
 }
 
+/* Point `count` rows at the places of a ring, round and round. */
+HELPER void point_ring(Table *table, int count, int stride) {
+  for (int i = 0; i < MIN(count, table->depth); i++) table->row[i] = table->cells + (size_t)i * stride + MARGIN;
+  for (int known = table->depth; known && known < count; known *= 2)
+    memcpy(table->row + known, table->row, (size_t)MIN(known, count - known) * sizeof(T *));
+}
+
 /* A band that is pinned to an end lacks the neighbouring cells that diagonals are made from. */
 INLINE int has_diagonals(const BandSpec *spec) {
-  return spec->left.most && spec->right.most && !(NODES[spec->node].flags & (FIRST_ROW | LAST_COLUMN));
+  return spec->left.most && spec->right.most && !is_pinned(spec->node);
 }
+
+/* Each window has its own sums along the diagonals, with a margin of zeros to the next. */
+INLINE int diagonal_stride(const Context *c) { return c->stride + (c->windows - 1) * 2 * MARGIN; }
 
 INLINE int has_profiles(int site) { return !PARSING && SITES[site].sides && SITES[site].contexts <= 216; }
 
 INLINE int has_history(const BandSpec *spec) {
   return !spec->right.most && !(NODES[spec->node].flags & FIRST_ROW);
 }
+
+INLINE int is_column(const SplitSpec *of) { return is_pinned(of->node) == LAST_COLUMN; }
 
 /* Make room for one more item in an array on the heap. Returns 0 if there is no memory. */
 HELPER int reserve(void *array, size_t *capacity, size_t count, size_t item_size) {

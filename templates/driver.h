@@ -5,6 +5,9 @@
 #if PARSING
 #include "parser.h"
 #else
+#include "team.h"
+#include "strips.h"
+#include "scales.h"
 #include "passes.h"
 #endif
 
@@ -24,7 +27,7 @@ static void count_runs(Context *c) {
   }
 }
 
-int rnagc_run(rnagc_job *job) {
+static int run_job(rnagc_job *job, int windows) {
   Context context = {
       .job = job,
       .n = job->length,
@@ -33,6 +36,9 @@ int rnagc_run(rnagc_job *job) {
       .stride = (job->length + 2 * MARGIN + 31) / 32 * 32 + 16,
       .keep = rows_to_keep(job),
       .counting = job->weight_counts != NULL,
+      .windows = windows,
+      /* A thread can start only some windows behind the one before it. */
+      .threads = MAX(1, MIN(MIN(job->threads, MOST_THREADS), windows / 2)),
       .weights = job->weights,
       .length_weights = job->length_weights,
   };
@@ -53,15 +59,19 @@ int rnagc_run(rnagc_job *job) {
 #if PARSING
   const int status = parse(&context);
 #else
-  Team team;
-  start_team(&context, &team);
   const int status = run_passes(&context);
-  stop_team(&context);
 #endif
   if (status == RNAGC_DONE && context.counting) count_runs(&context);
   fesetenv(&environment);
   ASAN_UNPOISON_MEMORY_REGION(job->workspace, job->workspace_size);
   return status;
+}
+
+int rnagc_run(rnagc_job *job) {
+  const int n = job->length, in_windows = !PARSING && n > 2 * WINDOW && job->max_span >= n && !job->weight_counts;
+  const int status = run_job(job, in_windows ? floor_lanes(n) / WINDOW + 1 : 1);
+  /* Strips must guess their scales ahead. Row by row, none is guessed. */
+  return SUMMING && in_windows && status == RNAGC_OUT_OF_RANGE ? run_job(job, 1) : status;
 }
 
 void rnagc_free(void *memory) { free(memory); }

@@ -62,7 +62,7 @@ INLINE T *run_row(const Context *c, int track, int length) {
 }
 
 /* Energies often leave unpaired residues at zero. In (+, x) they always carry a scale. */
-INLINE int is_bare(const Context *c, int track) { return !SUMMING && !c->weighty[track]; }
+INLINE int is_bare(const Context *c, int track) { return !SUMMING && !c->begun.weighty[track]; }
 
 INLINE void count_run(Context *c, int track, int length, int end, double times) {
   if (TRACKS[track].site < 0) return;
@@ -182,7 +182,7 @@ ROUTINE void begin_residue(Context *c, int i, T scale) {
     const int site = TRACKS[track].site, longest = MIN(TRACKS[track].longest, c->n - i);
     const T weight = site < 0 ? alone : MUL(alone, site_weight(c, site, AT(i)));
     T *run = c->runs[track] + i;
-    c->weighty[track] |= weight != ONE;
+    c->begun.weighty[track] |= weight != ONE;
     for (int length = 1; length <= longest; length++, run += c->stride + 1)
       run[c->stride + 1] = MUL(weight, run[1]);
   }

@@ -128,9 +128,13 @@ INLINE V vadd(V a, V b) {
 #endif
 
 INLINE T lane_sum(V vector) {
+#if VECTOR_BYTES == 64
+  return SUMMING ? X86(_mm512_reduce_add)(vector) : X86(_mm512_reduce_max)(vector);
+#else
   T sum = vector[0];
   for (int lane = 1; lane < LANES; lane++) sum = add(sum, vector[lane]);
   return sum;
+#endif
 }
 
 /* A bit for each lane in which a is greater than b. */
@@ -154,9 +158,14 @@ INLINE int floor_lanes(int j) { return j & -LANES; }
 /* One past the vector that holds j. */
 INLINE int past_lanes(int j) { return floor_lanes(j) + LANES; }
 
-/* Whole vectors, so up to one past `hi`. */
+/* Whole vectors, so up to one past `hi`. Most rows are too short to pay for a call of memset or
+ * memcpy, which the compiler would put in if it could follow the pointer. */
 INLINE void fill(T *row, int lo, int hi, T value) {
-  for (int j = lo; j <= hi; j += LANES) store(row + j, splat(value));
+  for (int j = lo; j <= hi; j += LANES) store((T *)opaque(row + j), splat(value));
+}
+
+INLINE void copy(T *to, const T *from, int lo, int hi) {
+  for (int j = lo; j <= hi; j += LANES) store(to + j, load(opaque(from + j)));
 }
 
 /* Tiles end with the row, so the short one is the first, where there is least work. */
@@ -173,4 +182,5 @@ INLINE int tile_width(int j, int hi) { return ((hi - j) / LANES) % TILE + 1; }
   default: routine(6, __VA_ARGS__);                                                                \
   }
 #define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED_FULLY _Pragma("GCC unroll 64")
 #define EACH(v, width) _Pragma("GCC unroll 6") for (int v = 0; v < (width); v++)

@@ -1,79 +1,37 @@
-/* The inside and outside passes over the rows, and keeping their numbers in range. */
-
-#if defined(RNAGC_SUM)
-
-/* The size of the longest spans in row i: the whole suffix, or else the longest that derives. */
-static double row_size(const Context *c, int i) {
-  double size = 0;
-  for (int node = 0; node < NODE_COUNT; node++)
-    if ((NODES[node].flags & (HAS_PAIRS | FIRST_ROW | LAST_COLUMN)) == (HAS_PAIRS | LAST_COLUMN))
-      size = MAX(size, cells(c, node, i)[c->n]);
-  if (size > 0) return size;
-  for (int node = 0, reached = i; node < NODE_COUNT; node++) {
-    if ((NODES[node].flags & (HAS_PAIRS | FIRST_ROW | LAST_COLUMN)) != HAS_PAIRS) continue;
-    const Range row = range_of(c, &NODES[node], i);
-    const T *values = cells(c, node, i);
-    int j = row.last;
-    while (j >= MAX(row.first, reached) && values[j] == ZERO) j--;
-    if (j >= MAX(row.first, reached)) size = j > reached ? values[j] : MAX(size, values[j]), reached = j;
-  }
-  return size;
-}
-
-/* Residue i is new in row i, so its scale is still free: it brings the row below back to about 1.
- * A power of two changes no digit of any result. */
-static T next_scale(Context *c, int i) {
-  const double size = row_size(c, i + 1);
-  const int exponent = size > 0 && isfinite(size) ? MAX(-40, MIN(40, -ilogb(size))) : 0;
-  c->scale_exponent += exponent;
-  return ldexp(1, exponent);
-}
-
-static double unscaled_log(const Context *c, T value) {
-  int exponent;
-  const double fraction = frexp(value, &exponent);
-  return log(fraction) + (double)(exponent - c->scale_exponent) * 0.693147180559945309417;
-}
-
-static int has_overflowed(void) { return fetestexcept(FE_OVERFLOW | FE_INVALID); }
-
-/* Long unpaired runs underflow in any long sequence, and are lost beside the other terms of their
- * cell. Harm needs a whole cell to fade, which takes a recursion, and each has a node that is kept. */
-static int may_have_lost_weight(const Context *c) {
-  if (!fetestexcept(FE_UNDERFLOW)) return 0;
-  for (int node = 0; node < NODE_COUNT; node++) {
-    if (!(NODES[node].flags & HAS_PAIRS && NODES[node].flags & TRACED)) continue;
-    for (int i = 0; i < row_count(c, &NODES[node]); i++) {
-      const Range row = range_of(c, &NODES[node], i);
-      const T *values = cells(c, node, i);
-      int64_t faint = 0;
-      for (int j = row.first; j <= row.last; j++) faint |= (values[j] > 0) & (values[j] < 1e-130);
-      if (faint) return 1;
-    }
-  }
-  return 0;
-}
-
-#else
-
-static T next_scale(Context *c, int i) { return (void)c, (void)i, ONE; }
-static double unscaled_log(const Context *c, T value) { return (void)c, value; }
-static int has_overflowed(void) { return 0; }
-HELPER int may_have_lost_weight(const Context *c) { return (void)c, 0; }
-
-#endif
+/* The inside and outside passes. */
 
 static T whole_sequence(const Context *c) {
   return c->n < NODES[0].least ? ZERO : stored(c, 0, 0, c->n);
 }
 
-ROUTINE int inside(Context *c) {
-  tabulate_lengths(c);
-  for (int i = c->n; i >= 0; i--, c->job->progress++) {
+static int inside_strip(Context *c, int turn) {
+  const int reached = open_strip(c, strip_count(c) - 1 - turn);
+  const Range strip = c->strip;
+  wait_for(c, turn, 1);
+  c->begun = *c->shared_begun;
+  for (int i = MIN(strip.last, c->n - 1); i >= strip.first; i--) begin_residue(c, i, next_scale(c, i));
+  *c->shared_begun = c->begun;
+  for (int number = reached - 1; number >= 0; number--) {
+    wait_for(c, turn, number ? 1 + c->windows - number : FINISHED);
     if (c->job->cancelled) return RNAGC_CANCELLED;
-    if (i < c->n) begin_residue(c, i, next_scale(c, i));
-    inside_row(c, i);
+    open_window(c, number);
+    for (int k = 0; k < SPLIT_COUNT && !c->is_first_window; k++)
+      if (!is_pinned(SPLITS[k].node)) add_far_splits(c, k);
+    for (int i = strip.last; i >= strip.first; i--) inside_row(c, i);
+    announce(c, turn, 1 + c->windows - number);
   }
+  note_size(c, strip.first);
+  c->job->progress = c->n + 1 - strip.first;
+  return RNAGC_DONE;
+}
+
+ROUTINE int inside(Context *c) {
+  Begun begun = c->begun;
+  c->shared_begun = &begun, c->sized_row = c->n;
+  tabulate_lengths(c);
+  const int status = each_strip(c, inside_strip, strip_count(c), c->threads);
+  c->begun = begun, c->shared_begun = NULL;
+  if (status != RNAGC_DONE) return status;
   const T total = whole_sequence(c);
   if (has_overflowed()) return RNAGC_OUT_OF_RANGE;
   if (total == ZERO) return fetestexcept(FE_UNDERFLOW) ? RNAGC_OUT_OF_RANGE : RNAGC_NO_STRUCTURE;
@@ -83,40 +41,38 @@ ROUTINE int inside(Context *c) {
 
 #if SUMMING
 
-/* Zero the rows that first receive flow while row i is worked on. */
-static void clear_ahead(const Context *c, const Table *table, const NodeSpec *spec, int i) {
-  if (i && !table->depth) return;
-  const int rows = row_count(c, spec), end = table->depth ? MIN(rows, i + table->depth) : rows;
-  for (int k = i ? i + table->depth - 1 : 0; k < end; k++) {
-    const Range extent = extent_of(spec, range_of(c, spec, k));
-    fill(table->row[k], extent.first, extent.last, ZERO);
+/* Zero the rows that first receive flow while this strip is worked on. */
+INLINE void clear_ahead(const Context *c, const Table *table, const NodeSpec *spec) {
+  const int rows = row_count(c, spec), ahead = table->depth ? spec->depth - 1 : rows;
+  for (int k = c->strip.first ? c->strip.first + ahead : 0; k <= MIN(rows - 1, c->strip.last + ahead); k++) {
+    const Range row = range_of(c, spec, k), extent = extent_of(spec, row);
+    /* What flows into padding goes nowhere, so the numbers that an earlier row left there will do. */
+    const int reused = table->depth && k >= table->depth && c->span == c->n;
+    fill(table->row[k], reused ? floor_lanes(row.first) : extent.first, extent.last, ZERO);
   }
 }
 
 static int report_pairs(Context *c, int i) {
   rnagc_job *job = c->job;
-  double *restrict row = c->pairs.row[i];
-  const int last = MIN(c->n - 1, i + MIN(c->span, job->max_span - 1));
-  for (int j = i + 1; j <= last; j++) row[j] = MIN(1, PROBABILITY(row[j]));
-  if (job->probabilities && last > i)
-    memcpy(job->probabilities + (size_t)i * c->n + i + 1, row + i + 1, (size_t)(last - i) * sizeof(double));
-  if (job->paired) {
-    double sums[4] = {0}, *restrict paired = job->paired;
-    for (int j = i + 1; j <= last; j++) paired[j] += row[j];
-    for (int j = i + 1; j <= last; j++) sums[j % 4] += row[j];
-    paired[i] += sums[0] + sums[1] + sums[2] + sums[3];
+  double *row = c->pairs.row[i];
+  const Range partners = {i + 1, MIN(c->n - 1, i + MIN(c->span, job->max_span - 1))};
+  if (partners.first > partners.last) return 1;
+  V total = {0};
+  for (int j = floor_lanes(partners.first); j <= partners.last; j += LANES) {
+    V found = load(row + j);
+    UNROLLED for (int lane = 0; lane < LANES; lane++) found[lane] = MIN(PROBABILITY(found[lane]), 1);
+    store(row + j, found);
+    store(c->paired + j, load(c->paired + j) + found);
+    total += found;
   }
-  if (job->cutoff > 0) {
-    const double cutoff = job->cutoff;
-    size_t count = (size_t)job->pair_count;
-    if (!reserve(&job->pairs, &c->pair_capacity, count + (size_t)(last - i), sizeof(rnagc_pair))) return 0;
-    rnagc_pair *pairs = job->pairs;
-    for (int j = i + 1; j <= last; j++) {
-      pairs[count] = (rnagc_pair){i, j, row[j]};
-      count += row[j] > cutoff;
-    }
-    job->pair_count = (int64_t)count;
-  }
+  c->paired[i] += lane_sum(total);
+  if (job->probabilities)
+    memcpy(job->probabilities + (size_t)i * c->n + i + 1, row + i + 1, (size_t)(partners.last - i) * sizeof(double));
+  if (job->cutoff <= 0) return 1;
+  fill(c->flow, floor_lanes(partners.first), partners.last, job->cutoff);
+  const int count = list_splits(c->listed, row, c->flow, partners);
+  if (!reserve(&job->pairs, &job->pair_capacity, (size_t)(job->pair_count + count), sizeof(rnagc_pair))) return 0;
+  for (const int *j = c->listed; j < c->listed + count; j++) job->pairs[job->pair_count++] = (rnagc_pair){i, *j, row[*j]};
   return 1;
 }
 
@@ -128,17 +84,39 @@ static void mirror(double *matrix, size_t n, size_t span) {
         for (size_t i = rows; i < MIN(j, rows + SIDE); i++) matrix[j * n + i] = matrix[i * n + j];
 }
 
+static int outside_strip(Context *c, int turn) {
+  const int reached = open_strip(c, turn);
+  const Range strip = c->strip;
+  wait_for(c, turn, 1);
+  UNROLLED_FULLY for (int node = 0; node < NODE_COUNT; node++) clear_ahead(c, &c->outside[node], &NODES[node]);
+  clear_ahead(c, &c->pairs, &PAIRS);
+  if (turn == 0) adjoints(c, 0, 0)[c->n] = DIV(SEED, whole_sequence(c));
+  for (int number = 0; number < reached; number++) {
+    /* Flow spills into the next window, so the strip above must have left that one too. */
+    wait_for(c, turn, number + 2);
+    if (c->job->cancelled) return RNAGC_CANCELLED;
+    open_window(c, number);
+    for (int k = 0; k < SPLIT_COUNT && c->windows > 1; k++) pay_owed(c, k);
+    for (int i = strip.first; i <= strip.last; i++) outside_row(c, i);
+    for (int k = 0; k < SPLIT_COUNT && strip.last % STRIP == STRIP - 1; k++)
+      if (is_deferred(c, &SPLITS[k])) pass_far_splits(c, k);
+    announce(c, turn, number + 1);
+  }
+  wait_for(c, turn, FINISHED);
+  for (int i = strip.first; i <= strip.last; i++)
+    if (!report_pairs(c, i)) return RNAGC_OUT_OF_MEMORY;
+  c->job->progress = c->n + 2 + strip.last;
+  return RNAGC_DONE;
+}
+
 ROUTINE int outside(Context *c) {
   rnagc_job *job = c->job;
   feclearexcept(FE_ALL_EXCEPT);
-  for (int i = 0; i <= c->n; i++, job->progress++) {
-    if (job->cancelled) return RNAGC_CANCELLED;
-    for (int node = 0; node < NODE_COUNT; node++) clear_ahead(c, &c->outside[node], &NODES[node], i);
-    clear_ahead(c, &c->pairs, &PAIRS, i);
-    if (i == 0) adjoints(c, 0, 0)[c->n] = DIV(SEED, whole_sequence(c));
-    outside_row(c, i);
-    if (i < c->n && !report_pairs(c, i)) return RNAGC_OUT_OF_MEMORY;
-  }
+  set_rows(c, c->paired, 1, 0);
+  for (int k = 0; k < BAND_COUNT && !c->counting; k++) clear_diagonals(c, &c->bands[k]);
+  const int status = each_strip(c, outside_strip, strip_count(c), LOCAL_FLOW ? c->threads : 1);
+  if (status != RNAGC_DONE) return status;
+  if (job->paired) memcpy(job->paired, c->paired, (size_t)c->n * sizeof(double));
   if (has_overflowed()) return RNAGC_OUT_OF_RANGE;
   if (c->counting) count_band_lengths(c);
   if (job->probabilities) mirror(job->probabilities, (size_t)c->n, (size_t)job->max_span);

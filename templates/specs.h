@@ -49,6 +49,11 @@ typedef struct {
   int track, least, most;
 } GapSpec;
 
+/* Two nodes side by side. */
+typedef struct {
+  int node, left, right;
+} SplitSpec;
+
 /* One node between two bounded runs. A side without a run has one of length 0. */
 typedef struct {
   int node, child;

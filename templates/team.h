@@ -1,93 +1,86 @@
-/* Threads that share the long rows of one job. They live for that job only. */
+/* Threads that share the strips of one pass. Each takes the next strip, and stays some windows
+ * behind the thread that has the one before. They add in the same order as one thread would. */
 
 #include <pthread.h>
 
-enum { MOST_THREADS = 16, CELLS_PER_THREAD = 400 }; /* a shorter row is not worth waking one for */
+enum { FINISHED = INT32_MAX };
 
-/* Does part `part` of `parts`, with a context whose work arrays are the thread's own. */
-typedef void Share(Context *c, const void *work, int part, int parts);
-
-typedef struct {
-  Team *team;
-  pthread_t thread;
-  int part;
-} Member;
+/* Does the strip that is `turn`-th in its pass, and returns a status. */
+typedef int StripWork(Context *c, int turn);
 
 struct Team {
-  const Context *context;
-  Member members[MOST_THREADS];
-  int size; /* the job's own thread included */
+  Context context; /* as it was before the pass */
+  StripWork *work;
+  int strips;
   pthread_mutex_t lock;
   pthread_cond_t changed;
-  Share *share; /* null once the job is over */
-  const void *work;
-  int round, parts, busy;
+  int members, next_turn, status;
   int exceptions; /* the floating-point flags that the members raised */
+  struct {
+    int turn, steps;
+  } reached[MOST_THREADS + 1]; /* of the strips in flight, by turn */
 };
 
-HELPER void *serve(void *argument) {
-  const Member *member = argument;
-  Team *team = member->team;
+/* Wait until the strip before this one has done so many steps. */
+static void wait_for(const Context *c, int turn, int steps) {
+  Team *team = c->team;
+  if (!team || !turn) return;
+  const int slot = (turn - 1) % (MOST_THREADS + 1);
   pthread_mutex_lock(&team->lock);
-  for (int round = 0;; round = team->round) {
-    while (team->round == round) pthread_cond_wait(&team->changed, &team->lock);
-    if (!team->share) break;
-    if (member->part >= team->parts) continue;
-    pthread_mutex_unlock(&team->lock);
-    Context own = *team->context;
-    own.listed += (size_t)member->part * own.stride;
-    feclearexcept(FE_ALL_EXCEPT);
-    team->share(&own, team->work, member->part, team->parts);
-    pthread_mutex_lock(&team->lock);
-    team->exceptions |= fetestexcept(FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID);
-    if (!--team->busy) pthread_cond_broadcast(&team->changed);
-  }
+  while (team->reached[slot].turn == turn - 1 && team->reached[slot].steps < steps)
+    pthread_cond_wait(&team->changed, &team->lock);
   pthread_mutex_unlock(&team->lock);
-  return NULL;
 }
 
-HELPER void announce(Team *team, Share *share, const void *work, int parts) {
+static void announce(const Context *c, int turn, int steps) {
+  Team *team = c->team;
+  if (!team) return;
   pthread_mutex_lock(&team->lock);
-  team->share = share, team->work = work, team->parts = parts, team->busy = parts - 1;
-  team->round++;
+  team->reached[turn % (MOST_THREADS + 1)].steps = steps;
   pthread_cond_broadcast(&team->changed);
   pthread_mutex_unlock(&team->lock);
 }
 
-/* Do the work of a row of so many cells, and return when all of it is done. */
-HELPER void share_out(Context *c, Share *share, const void *work, int cells) {
+static void take_turns(Context *c) {
   Team *team = c->team;
-  const int parts = team ? MAX(1, MIN(team->size, cells / CELLS_PER_THREAD)) : 1;
-  if (parts > 1) announce(team, share, work, parts);
-  share(c, work, 0, parts);
-  if (parts == 1) return;
   pthread_mutex_lock(&team->lock);
-  while (team->busy) pthread_cond_wait(&team->changed, &team->lock);
-  feraiseexcept(team->exceptions);
-  team->exceptions = 0;
+  while (team->next_turn < team->strips && team->status == RNAGC_DONE) {
+    const int turn = team->next_turn++, slot = turn % (MOST_THREADS + 1);
+    team->reached[slot].turn = turn, team->reached[slot].steps = 0;
+    pthread_mutex_unlock(&team->lock);
+    const int status = team->work(c, turn);
+    announce(c, turn, FINISHED);
+    pthread_mutex_lock(&team->lock);
+    if (status != RNAGC_DONE) team->status = status;
+  }
+  team->exceptions |= fetestexcept(FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID);
   pthread_mutex_unlock(&team->lock);
 }
 
-/* Only sums are shared: the best structure skips most splits, and those are all that is shared. */
-INLINE int team_size(const Context *c) {
-  return SUMMING ? MAX(1, MIN(MIN(c->job->threads, MOST_THREADS), c->span / CELLS_PER_THREAD)) : 1;
+static void *serve(void *argument) {
+  Team *team = argument;
+  pthread_mutex_lock(&team->lock);
+  Context own = team->context;
+  const int member = team->members++;
+  pthread_mutex_unlock(&team->lock);
+  take_own_arrays(&own, member);
+  take_turns(&own);
+  return NULL;
 }
 
-/* New threads inherit the floating-point mode. If one cannot be had, the team is smaller. */
-HELPER void start_team(Context *c, Team *team) {
-  if (team_size(c) == 1) return;
-  *team = (Team){.context = c, .size = 1, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
-  c->team = team;
-  for (; team->size < team_size(c); team->size++) {
-    Member *member = &team->members[team->size];
-    member->team = team, member->part = team->size;
-    if (pthread_create(&member->thread, NULL, serve, member)) break;
-  }
-}
-
-HELPER void stop_team(Context *c) {
-  if (!c->team) return;
-  announce(c->team, NULL, NULL, 0);
-  for (int k = 1; k < c->team->size; k++) pthread_join(c->team->members[k].thread, NULL);
+/* New threads inherit the floating-point mode. If one cannot be had, the others do its share. */
+static int each_strip(Context *c, StripWork *work, int strips, int threads) {
+  int status = RNAGC_DONE;
+  for (int turn = 0; threads == 1 && turn < strips && status == RNAGC_DONE; turn++) status = work(c, turn);
+  if (threads == 1) return status;
+  Team team = {*c, work, strips, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .members = 1};
+  c->team = team.context.team = &team;
+  pthread_t others[MOST_THREADS];
+  int started = 0;
+  while (started < threads - 1 && !pthread_create(&others[started], NULL, serve, &team)) started++;
+  take_turns(c);
+  while (started) pthread_join(others[--started], NULL);
   c->team = NULL;
+  feraiseexcept(team.exceptions);
+  return team.status;
 }

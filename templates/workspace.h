@@ -26,12 +26,14 @@ static void *take_rows(const Context *c, Arena *arena, size_t rows, size_t size)
   return (void *)((uintptr_t)take(arena, rows * c->stride, size) + MARGIN * size);
 }
 
+/* The rows that all threads' strips hold beyond those that one row needs. */
+INLINE int rows_in_flight(const Context *c) { return c->windows > 1 ? STRIP * c->threads : 0; }
+
 static void take_table(const Context *c, Arena *arena, Table *table, const NodeSpec *spec, int whole) {
-  const int rows = row_count(c, spec);
-  table->depth = whole || spec->depth >= rows ? 0 : spec->depth;
+  const int rows = row_count(c, spec), depth = spec->depth + rows_in_flight(c);
+  table->depth = whole || !spec->depth || depth >= rows ? 0 : depth;
   size_t count = (size_t)table->depth * c->stride;
-  for (int i = 0; i < rows && (!table->depth || spec->flags & CHECKPOINTED); i++) {
-    if (table->depth && !is_checkpoint(c, spec, i)) continue;
+  for (int i = 0; i < rows && (!table->depth || is_checkpoint(c, spec, 0)); i += table->depth ? CHECKPOINT : 1) {
     const Range extent = extent_of(spec, range_of(c, spec, i));
     count += (size_t)(extent.last - extent.first + 1);
   }
@@ -40,18 +42,66 @@ static void take_table(const Context *c, Arena *arena, Table *table, const NodeS
 }
 
 static void point_rows(const Context *c, Table *table, const NodeSpec *spec) {
+  const int rows = row_count(c, spec);
   T *next = table->cells + (size_t)table->depth * c->stride;
-  int i = 0;
-  for (int slot = 0; i < row_count(c, spec); i++, slot = slot + 1 < table->depth ? slot + 1 : 0) {
-    if (table->depth && !is_checkpoint(c, spec, i)) {
-      table->row[i] = table->cells + (size_t)slot * c->stride + MARGIN;
-    } else {
-      const Range extent = extent_of(spec, range_of(c, spec, i));
-      table->row[i] = next - extent.first;
-      next += extent.last - extent.first + 1;
-    }
+  point_ring(table, rows, c->stride);
+  for (int i = 0; i < rows && (!table->depth || is_checkpoint(c, spec, 0)); i += table->depth ? CHECKPOINT : 1) {
+    const Range extent = extent_of(spec, range_of(c, spec, i));
+    table->row[i] = next - extent.first;
+    next += extent.last - extent.first + 1;
   }
-  for (; i < c->n + REACH + 2; i++) table->row[i] = c->blank;
+  for (int i = rows; i < c->n + REACH + 2; i++) table->row[i] = c->blank;
+}
+
+/* A ring whose rows can be read in order from any of them. */
+static void take_ring(Arena *arena, Table *ring, int depth, int stride) {
+  *ring = (Table){take(arena, 2 * (size_t)depth, sizeof(T *)), NULL, depth};
+  ring->cells = take(arena, (size_t)depth * stride, sizeof(T));
+}
+
+/* The arrays of which each thread has its own. */
+static void take_own(Context *c, Arena *arena) {
+  for (int k = 0; k < SITE_COUNT; k++) {
+    if (!has_profiles(k)) continue;
+    c->sites[k].profiles = take_rows(c, arena, SITES[k].contexts, sizeof(T));
+    c->sites[k].filled = take(arena, SITES[k].contexts, sizeof(Range));
+  }
+  c->flow = take_rows(c, arena, 1, sizeof(T));
+  c->padded = take_rows(c, arena, 1, sizeof(T));
+  c->listed = take_rows(c, arena, 1, sizeof(int));
+  for (int k = 0; k < SCRATCH_COUNT; k++) c->scratch[k] = take_rows(c, arena, 1, sizeof(T));
+  const int windowed = c->windows > 1, outside = (c->keep & KEEP_PAIRS) != 0;
+  for (int k = 0; k < SPLIT_COUNT; k++) {
+    Split *split = &c->splits[k];
+    const int rows = is_pinned(SPLITS[k].node) ? 0 : STRIP;
+    split->listed = take_rows(c, arena, windowed * rows, sizeof(int));
+    split->history = take_rows(c, arena, outside * rows, sizeof(T));
+    split->owed = take_rows(c, arena, outside * windowed * STRIP, sizeof(T));
+    split->users = take_rows(c, arena, outside, sizeof(uint32_t));
+  }
+  for (int k = 0; k < BAND_COUNT; k++) {
+    const BandSpec *spec = &BANDS[k];
+    Band *band = &c->bands[k];
+    band->scaled = take(arena, (size_t)band_entries(spec) + 2 * LANES, sizeof(T));
+    band->taps = take(arena, band_entries(spec), sizeof(Tap));
+    band->carried = take(arena, (size_t)windowed * STRIP * (spec->left.most + spec->right.most + 3), sizeof(T));
+    band->tiles = take(arena, (size_t)spec->right.most + 1, TILE * sizeof(V));
+  }
+}
+
+static void take_band(Context *c, Arena *arena, const BandSpec *spec, Band *band) {
+  const int sizes = spec->left.most + spec->right.most + 1;
+  band->weights = take(arena, (size_t)band_entries(spec) + 2 * LANES, sizeof(T));
+  band->tapped = take(arena, band_entries(spec), sizeof(Range));
+  band->lengths = take(arena, band_entries(spec), sizeof(int));
+  band->by_size = take(arena, sizes, sizeof(T));
+  band->by_difference = (T *)((uintptr_t)take(arena, 2 * sizes, sizeof(T)) + sizes * sizeof(T));
+  band->steps = take(arena, sizes, sizeof(Diagonal));
+  take_ring(arena, &band->diagonals, has_diagonals(spec) ? sizes + 2 : 0, diagonal_stride(c));
+  take_ring(arena, &band->history, c->keep & KEEP_PAIRS && has_history(spec) ? sizes + rows_in_flight(c) : 0, c->stride);
+  band->lefts = take(arena, (size_t)spec->right.most + 1, sizeof(Range));
+  band->rights = take(arena, (size_t)spec->left.most + 1, sizeof(Range));
+  band->flows = take(arena, c->counting ? band_entries(spec) : 0, sizeof(V));
 }
 
 /* Returns the bytes needed. No memory is touched, so the workspace may be too small or absent. */
@@ -66,44 +116,23 @@ static size_t lay_out(Context *c) {
     c->runs[k] = take_rows(c, &arena, (size_t)TRACKS[k].longest + 1, sizeof(T));
     c->cover[k] = take_rows(c, &arena, c->counting, sizeof(double));
   }
-  for (int k = 0; k < SITE_COUNT; k++) {
-    Site *site = &c->sites[k];
-    for (int side = 0; side < SITES[k].sides; side++)
-      site->code[side] = take_rows(c, &arena, 1, sizeof(int32_t));
-    if (!has_profiles(k)) continue;
-    site->profiles = take_rows(c, &arena, SITES[k].contexts, sizeof(T));
-    site->filled = take(&arena, SITES[k].contexts, sizeof(Range));
-  }
+  for (int k = 0; k < SITE_COUNT; k++)
+    for (int side = 0; side < SITES[k].sides; side++) c->sites[k].code[side] = take_rows(c, &arena, 1, sizeof(int32_t));
   if (PARSING) return arena.next - (uintptr_t)c->job->workspace;
 
-  c->flow = take_rows(c, &arena, 1, sizeof(T));
   c->blank = take_rows(c, &arena, 1, sizeof(T));
-  c->padded = take_rows(c, &arena, 1, sizeof(T));
-  c->listed = take_rows(c, &arena, team_size(c), sizeof(int));
+  c->paired = take_rows(c, &arena, 1, sizeof(T));
   for (int k = 0; k < SPLIT_COUNT; k++) {
     c->splits[k].rivals = take_rows(c, &arena, !SUMMING, sizeof(T));
-    c->splits[k].history = take_rows(c, &arena, c->keep & KEEP_PAIRS ? HISTORY : 0, sizeof(T));
+    c->splits[k].column = take_rows(c, &arena, is_column(&SPLITS[k]), sizeof(T));
+    c->splits[k].column_adjoints = take_rows(c, &arena, is_column(&SPLITS[k]), sizeof(T));
   }
-  for (int k = 0; k < SCRATCH_COUNT; k++) c->scratch[k] = take_rows(c, &arena, 1, sizeof(T));
   for (int k = 0; k < SPAN_COUNT; k++) c->spans[k] = take_rows(c, &arena, 1, sizeof(T));
-  for (int k = 0; k < BAND_COUNT; k++) {
-    const BandSpec *spec = &BANDS[k];
-    Band *band = &c->bands[k];
-    band->weights = take(&arena, (size_t)band_entries(spec) + 2 * LANES, sizeof(T));
-    band->scaled = take(&arena, (size_t)band_entries(spec) + 2 * LANES, sizeof(T));
-    const size_t sizes = (size_t)spec->left.most + spec->right.most + 1;
-    band->tapped = take(&arena, band_entries(spec), sizeof(Range));
-    band->taps = take(&arena, band_entries(spec), sizeof(Tap));
-    band->by_size = take(&arena, sizes, sizeof(T));
-    band->by_difference = (T *)((uintptr_t)take(&arena, 2 * sizes, sizeof(T)) + sizes * sizeof(T));
-    band->steps = take(&arena, sizes, sizeof(Diagonal));
-    band->diagonals = take_rows(c, &arena, has_diagonals(spec) ? sizes + 2 : 0, sizeof(T));
-    band->history = take_rows(c, &arena, c->keep & KEEP_PAIRS && has_history(spec) ? sizes : 0, sizeof(T));
-    band->lefts = take(&arena, (size_t)spec->right.most + 1, sizeof(Range));
-    band->rights = take(&arena, (size_t)spec->left.most + 1, sizeof(Range));
-    band->flows = take(&arena, c->counting ? band_entries(spec) : 0, sizeof(V));
-    band->tiles = take(&arena, (size_t)spec->right.most + 1, TILE * sizeof(V));
-  }
+  for (int k = 0; k < BAND_COUNT; k++) take_band(c, &arena, &BANDS[k], &c->bands[k]);
+  c->own_arrays = arena.next;
+  take_own(c, &arena);
+  c->own_size = arena.next - c->own_arrays;
+  arena.next += (c->threads - 1) * c->own_size;
   for (int k = 0; k < NODE_COUNT; k++) {
     take_table(c, &arena, &c->inside[k], &NODES[k], NODES[k].flags & c->keep);
     if (c->keep & KEEP_PAIRS) take_table(c, &arena, &c->outside[k], &NODES[k], 0);
@@ -112,19 +141,30 @@ static size_t lay_out(Context *c) {
   return arena.next - (uintptr_t)c->job->workspace;
 }
 
+static void begin_profiles(Context *c) {
+  for (int k = 0; k < SITE_COUNT; k++) {
+    const Site *site = &c->sites[k];
+    for (int context = 0; has_profiles(k) && context < SITES[k].contexts; context++)
+      site->filled[context] = (Range){INT32_MAX, INT32_MIN};
+    if (!c->job->rows || !is_tabulated(c, k)) continue;
+    /* Columns past the ends read alike, so a deep alignment works out only the first of them. */
+    const int first = MAX(-CODE_MARGIN, -c->job->row_margin);
+    mean_weights(c, k, AT(0), first, c->n, site->profiles);
+    for (int p = -CODE_MARGIN; p < c->n + CODE_MARGIN; p++) site->profiles[p] = site->profiles[MAX(first, MIN(p, c->n))];
+  }
+}
+
+/* Turn a copy of the job's context into that of another of its threads. */
+HELPER void take_own_arrays(Context *c, int thread) {
+  const uintptr_t start = c->own_arrays + thread * c->own_size;
+  take_own(c, &(Arena){start, start + c->own_size});
+  begin_profiles(c);
+}
+
 static void encode_site(Context *c, int index) {
   const SiteSpec *spec = &SITES[index];
   Site *site = &c->sites[index];
   const int lo = -CODE_MARGIN, hi = c->n + CODE_MARGIN;
-  if (c->job->rows) {
-    if (is_tabulated(c, index)) {
-      /* Columns past the ends read alike, so a deep alignment works out only the first of them. */
-      const int first = MAX(lo, -c->job->row_margin);
-      mean_weights(c, index, AT(0), first, c->n, site->profiles);
-      for (int p = lo; p < hi; p++) site->profiles[p] = site->profiles[MAX(first, MIN(p, c->n))];
-    }
-    return;
-  }
   for (int side = 0; side < spec->sides; side++)
     memset(site->code[side] + lo, 0, (size_t)(hi - lo) * sizeof(int32_t));
   for (int k = 0; k < spec->residues; k++) {
@@ -133,9 +173,6 @@ static void encode_site(Context *c, int index) {
     const int highest = spec->residue[k].radix - 1, stride = spec->residue[k].stride;
     for (int p = lo; p < hi; p++) code[p] += MIN(residues[p], highest) * stride;
   }
-  if (site->profiles)
-    for (int context = 0; context < spec->contexts; context++)
-      site->filled[context] = (Range){INT32_MAX, INT32_MIN};
 }
 
 static void initialise(Context *c) {
@@ -150,14 +187,22 @@ static void initialise(Context *c) {
     if (!PARSING) set_rows(c, run_row(c, k, 1), TRACKS[k].longest, ZERO);
     if (c->counting) memset(c->cover[k] - MARGIN, 0, (size_t)c->stride * sizeof(double));
   }
-  for (int k = 0; k < SITE_COUNT; k++) encode_site(c, k);
+  for (int k = 0; k < SITE_COUNT && !c->job->rows; k++) encode_site(c, k);
   if (PARSING) return;
 
+  begin_profiles(c);
   set_rows(c, c->blank, 1, ZERO);
-  for (int k = 0; k < SPLIT_COUNT; k++) set_rows(c, c->splits[k].rivals, !SUMMING, ZERO);
+  for (int k = 0; k < SPLIT_COUNT; k++) {
+    set_rows(c, c->splits[k].rivals, !SUMMING, ZERO);
+    set_rows(c, c->splits[k].column, is_column(&SPLITS[k]), ZERO);
+    set_rows(c, c->splits[k].column_adjoints, is_column(&SPLITS[k]), ZERO);
+  }
   for (int k = 0; k < SPAN_COUNT; k++) set_rows(c, c->spans[k], 1, ZERO);
-  for (int k = 0; k < BAND_COUNT; k++)
-    fill(c->bands[k].weights, 0, band_entries(&BANDS[k]) + LANES - 1, ZERO);
+  for (int k = 0; k < BAND_COUNT; k++) {
+    Band *band = &c->bands[k];
+    fill(band->weights, 0, band_entries(&BANDS[k]) + LANES - 1, ZERO);
+    point_ring(&band->history, 2 * band->history.depth, c->stride);
+  }
   for (int k = 0; k < NODE_COUNT; k++) {
     point_rows(c, &c->inside[k], &NODES[k]);
     if (c->keep & KEEP_PAIRS) point_rows(c, &c->outside[k], &NODES[k]);

@@ -43,7 +43,7 @@ def watching(watcher: Watcher) -> Iterator[None]:
 
 @contextmanager
 def sharing(threads: int) -> Iterator[None]:
-    """Let so many threads share the sums over each long sequence."""
+    """Let so many threads share the work of each long sequence."""
     token = _threads.set(threads)
     try:
         yield
@@ -78,8 +78,7 @@ def run(kernel: Kernel, job: Any, beside: int = 0) -> int:
     is_long = job.length * (job.max_span + 100 * job.wanted // 1000) > _LONG_JOB
     call = _watched if is_long else _direct
     job.threads = _threads.get()
-    status = call(lib, job)
-    if status == lib.RNAGC_NEEDS_WORKSPACE:
+    while (status := call(lib, job)) == lib.RNAGC_NEEDS_WORKSPACE:
         size = job.workspace_size
         size += size // 4 if size < _LARGEST_KEPT else 0
         owner = allocate(size + 64, job.length, beside)
@@ -87,7 +86,6 @@ def run(kernel: Kernel, job: Any, beside: int = 0) -> int:
         job.workspace, job.workspace_size = start, size
         if size <= _LARGEST_KEPT:
             _kept.workspace = owner, start, size
-        status = call(lib, job)
     if status == lib.RNAGC_OUT_OF_MEMORY:
         raise too_long(job.length)
     return status

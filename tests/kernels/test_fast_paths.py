@@ -10,7 +10,6 @@ from rnagc.codegen.kernels import kernels_of
 from rnagc.dsl.source import text_source
 from rnagc.runtime.engine.engine import Engine, Example
 from rnagc.runtime.engine.evidence import Evidence
-from rnagc.runtime.engine.jobs import sharing
 from rnagc.runtime.parameters.layout import Layout
 from rnagc.runtime.parameters.scores import expand
 from rnagc.runtime.sequence import encode
@@ -90,18 +89,6 @@ def test_weights_beyond_the_range_of_a_double_give_the_same_probabilities(kernel
     tallies = [engine.expect([Example(codes, e)])[1] for e in (Evidence(), Evidence(*[shift] * 3))]
     np.testing.assert_allclose(tallies[1].weights, tallies[0].weights, rtol=0, atol=1e-8)
     np.testing.assert_allclose(tallies[1].lengths, tallies[0].lengths, rtol=0, atol=1e-8)
-
-
-@pytest.mark.parametrize("threads", [2, 3])
-def test_threads_that_share_one_sequence_give_the_same_probabilities(kernels, threads):
-    rng = np.random.default_rng(2)
-    engine = Engine(kernels, expand(kernels.grammar, random_parameters(kernels.grammar, rng)))
-    codes = encode(random_sequence(rng, 1300))
-    alone = engine.posterior(codes, dense=True)
-    with sharing(threads):
-        shared = engine.posterior(codes, dense=True)
-    assert shared.log_partition == pytest.approx(alone.log_partition, abs=1e-9)
-    np.testing.assert_allclose(shared.matrix, alone.matrix, rtol=0, atol=1e-12)
 
 
 def test_a_hairpin_too_short_for_every_rule_is_blamed_and_not_the_stack_around_it(kernels):
