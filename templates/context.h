@@ -12,7 +12,7 @@ enum { CODE_MARGIN = REACH / 2 + 2 * LANES };
 /* Long sequences are worked in strips of rows, and each strip in windows of columns: see strips.h.
  * A window is whole tiles of any routine, and wider than all that a cell reads beside itself. */
 #if !defined(RNAGC_WINDOW)
-#define RNAGC_WINDOW (36 * LANES)
+#define RNAGC_WINDOW (24 * LANES)
 #endif
 enum { MOST_THREADS = 16, STRIP = 32, WINDOW = (MAX(RNAGC_WINDOW, MARGIN) + 12 * LANES - 1) / (12 * LANES) * (12 * LANES) };
 
