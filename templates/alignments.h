@@ -63,21 +63,16 @@ ROUTINE void mean_weights(const Context *c, int site, const int *at, int lo, int
   }
 }
 
-/* A site of one side has a single profile, which is worked out before the passes. */
-INLINE int is_tabulated(const Context *c, int site) {
-  return SITES[site].sides == 1 && c->sites[site].profiles;
-}
-
-ROUTINE const T *aligned_row(Context *c, int site, const int *at, int lo, int hi, T *scratch) {
-  if (is_tabulated(c, site)) return c->sites[site].profiles;
-  mean_weights(c, site, at, lo, hi, scratch);
-  return scratch;
-}
-
 ROUTINE T aligned_weight(const Context *c, int site, const int *at) {
   T weight[LANES];
   const int position = at[SITES[site].sides - 1];
-  if (is_tabulated(c, site)) return c->sites[site].profiles[position];
   mean_weights(c, site, at, position, position, weight - position);
   return weight[0];
+}
+
+HELPER void tabulate_aligned(const Context *c, int site, T *profile) {
+  /* Columns past the ends read alike, so a deep alignment works out only the first of them. */
+  const int first = MAX(-CODE_MARGIN, -c->job->row_margin);
+  mean_weights(c, site, AT(0), first, c->n, profile);
+  for (int p = -CODE_MARGIN; p < c->n + CODE_MARGIN; p++) profile[p] = profile[MAX(first, MIN(p, c->n))];
 }

@@ -83,7 +83,7 @@ INLINE void taps_forward(Context *c, int index, int i, Range row) {
     const T *run = run_row(c, spec->right.track, r);
     band->taps[count] = (Tap){cells(c, spec->child, i + l) - r, run, tap_weight(c, index, i, l, r), least + l + r};
   }
-  apply_taps(cells(c, spec->node, i), 0, band->taps, count, row);
+  apply_taps(is_bare(c, spec->right.track), cells(c, spec->node, i), 0, band->taps, count, row);
 }
 
 INLINE void band_forward(Context *c, int index, int i, Range row) {
@@ -125,7 +125,7 @@ INLINE void band_backward(Context *c, int index, int i, Range row) {
     band->taps[count++] = (Tap){from + r, run_row(c, spec->right.track, r) + r, tap_weight(c, index, i, l, r), 0};
     const Range *next = &band->tapped[k + 1];
     if (k + 1 < band->tap_count && next->first == l && least + l + next->last <= row.last) continue;
-    apply_taps(adjoints(c, spec->child, i + l), 1, band->taps, count, (Range){MAX(least + l, row.first - r), row.last - spec->right.least});
+    apply_taps(is_bare(c, spec->right.track), adjoints(c, spec->child, i + l), 1, band->taps, count, (Range){MAX(least + l, row.first - r), row.last - spec->right.least});
     count = 0;
   }
 }

@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
   int32_t *code[MOST_SIDES]; /* per position, what the side there adds to the index */
-  T *profiles;               /* a row per context, or null if those would be too many */
+  T *profiles;               /* its weights by the position of the last side: see profile_count */
   Range *filled;
 } Site;
 
@@ -208,7 +208,18 @@ INLINE int has_diagonals(const BandSpec *spec) {
 /* Each window has its own sums along the diagonals, with a margin of zeros to the next. */
 INLINE int diagonal_stride(const Context *c) { return c->stride + (c->windows - 1) * 2 * MARGIN; }
 
-INLINE int has_profiles(int site) { return !PARSING && SITES[site].sides && SITES[site].contexts <= 216; }
+/* A site of one side has a single profile, which is worked out before the passes. */
+INLINE int is_tabulated(int site) { return !PARSING && SITES[site].sides == 1; }
+
+INLINE int has_few_contexts(int site) { return SITES[site].contexts <= 216; }
+
+/* Any other has one for each context. If those are many, the rows of a short sequence at least keep
+ * theirs for the outside pass. */
+INLINE int profile_count(const Context *c, int site) {
+  if (PARSING || SITES[site].sides < 2) return 0;
+  if (has_few_contexts(site)) return SITES[site].contexts;
+  return SITES[site].sides == 2 && c->keep & KEEP_PAIRS && c->n <= 512 ? c->n + 2 * CODE_MARGIN : 0;
+}
 
 INLINE int has_history(const BandSpec *spec) {
   return !spec->right.most && !(NODES[spec->node].flags & FIRST_ROW);

@@ -189,5 +189,5 @@ ROUTINE void diagonals_backward(Context *c, int index, int i, const T *from, Ran
     band->taps[count] = (Tap){sums[s] + shift + right, run_row(c, spec->right.track, right) + right, MUL(steps[s].right_weight, left_run), 0};
     count += steps[s].right_weight != ZERO;
   }
-  apply_taps(to_child[l], 1, band->taps, count, (Range){MAX(start, row.first - all + 1) - r, row.last - r});
+  apply_taps(is_bare(c, spec->right.track), to_child[l], 1, band->taps, count, (Range){MAX(start, row.first - all + 1) - r, row.last - r});
 }

@@ -16,6 +16,7 @@ INLINE size_t site_index(const Context *c, int site, const int *at, int sides) {
 }
 
 INLINE T site_weight(const Context *c, int site, const int *at) {
+  if (is_tabulated(site)) return c->sites[site].profiles[at[0]];
   if (SITES[site].sides && __builtin_expect(c->job->rows, 0)) return aligned_weight(c, site, at);
   return c->weights[SITES[site].offset + site_index(c, site, at, SITES[site].sides)];
 }
@@ -40,15 +41,19 @@ ROUTINE void grow_profile(const Context *c, int site, const T *table, T *row, Ra
 /* The weights with the last side at j - shift, indexed by j, for the vectors from lo to hi. */
 INLINE const T *site_row(Context *c, int site, const int *at, int shift, int lo, int hi, T *scratch) {
   const int first = lo - shift, last = past_lanes(hi) - 1 - shift, side = SITES[site].sides - 1;
-  if (__builtin_expect(c->job->rows, 0)) return aligned_row(c, site, at, first, last, scratch) - shift;
   const Site *state = &c->sites[site];
+  if (is_tabulated(site)) return state->profiles - shift;
+  if (__builtin_expect(c->job->rows, 0)) {
+    mean_weights(c, site, at, first, last, scratch);
+    return scratch - shift;
+  }
   const size_t index = site_index(c, site, at, side);
   const T *table = c->weights + SITES[site].offset + index;
-  if (!has_profiles(site)) {
+  if (!profile_count(c, site)) {
     gather(scratch, table, SITES[site].last_size, state->code[side] - shift, lo, hi);
     return scratch;
   }
-  const uint32_t context = (uint32_t)index / (uint32_t)SITES[site].last_size;
+  const uint32_t context = has_few_contexts(site) ? (uint32_t)index / SITES[site].last_size : (uint32_t)(at[0] + CODE_MARGIN);
   T *row = state->profiles + (size_t)context * c->stride;
   Range *filled = &state->filled[context];
   if (first < filled->first || filled->last < last) grow_profile(c, site, table, row, filled, first, last);
@@ -61,8 +66,8 @@ INLINE T *run_row(const Context *c, int track, int length) {
   return c->runs[track] + (size_t)length * c->stride;
 }
 
-/* Energies often leave unpaired residues at zero. In (+, x) they always carry a scale. */
-INLINE int is_bare(const Context *c, int track) { return !SUMMING && !c->begun.weighty[track]; }
+/* Energies often leave unpaired residues at zero, and in a short sequence they need no scale. */
+INLINE int is_bare(const Context *c, int track) { return !c->begun.weighty[track]; }
 
 INLINE void count_run(Context *c, int track, int length, int end, double times) {
   if (TRACKS[track].site < 0) return;

@@ -48,5 +48,7 @@ INLINE void filter_forward(Context *c, int index, int i, Range row) {
 INLINE void filter_backward(Context *c, int index, int i, Range row) {
   const BandSpec *spec = &BANDS[index];
   const T *from = adjoints(c, spec->node, i);
-  slide(1, 0, c, index, from, adjoints(c, spec->child, i), i, row);
+  T *to = adjoints(c, spec->child, i);
+  if (is_bare(c, spec->right.track)) slide(1, 1, c, index, from, to, i, row);
+  else slide(1, 0, c, index, from, to, i, row);
 }

@@ -5,7 +5,7 @@
 enum { PAGE = 2 * LANES };
 
 INLINE void gather_pages(int pages, T *restrict row, const T *table, int size, const int32_t *code, int lo, int hi) {
-  V held[8];
+  V held[16];
   UNROLLED for (int k = 0; k < 2 * pages; k++)
     held[k] = X86(_mm512_maskz_loadu)((1 << MAX(0, MIN(LANES, size - k * LANES))) - 1, table + k * LANES);
   for (int j = lo; j <= hi; j += LANES) {
@@ -16,7 +16,7 @@ INLINE void gather_pages(int pages, T *restrict row, const T *table, int size, c
     const __m512i index = _mm512_cvtepi32_epi64(_mm256_loadu_si256((const void *)(code + j)));
 #define ON_PAGE(bit) _mm512_test_epi64_mask(index, _mm512_set1_epi64(bit * PAGE))
 #endif
-    V found[4];
+    V found[8];
     UNROLLED for (int k = 0; k < pages; k++) found[k] = X86(_mm512_permutex2var)(held[2 * k], index, held[2 * k + 1]);
     UNROLLED for (int bit = 1; bit < pages; bit *= 2)
       UNROLLED for (int k = 0; k < pages; k += 2 * bit)
@@ -28,9 +28,9 @@ INLINE void gather_pages(int pages, T *restrict row, const T *table, int size, c
 
 ROUTINE void gather(T *restrict row, const T *table, int size, const int32_t *code, int lo, int hi) {
 #if VECTOR_BYTES == 64
-  if (size <= 4 * PAGE) {
+  if (size <= 128) {
     if (size <= 32) gather_pages(32 / PAGE, row, table, size, code, lo, hi);
-    else gather_pages(4, row, table, size, code, lo, hi);
+    else gather_pages(128 / PAGE, row, table, size, code, lo, hi);
     return;
   }
 #endif

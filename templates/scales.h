@@ -25,12 +25,14 @@ static void note_size(Context *c, int i) {
   if (size > 0 && isfinite(size)) c->sized_row = i, c->size = ilogb(size) - c->begun.scale_exponent;
 }
 
-/* Residue i is new in row i, so its scale is still free: it helps to bring the strip's first row to
- * about 1, if sizes grow as they have so far. A power of two changes no digit of any result. */
+/* Residue i is new in row i, so its scale is still free: it helps to keep the strip's first row
+ * between 1 and 2^256, if sizes grow as they have so far. Within that range, it is left at 1, which
+ * costs least. A power of two changes no digit of any result. */
 static T next_scale(Context *c, int i) {
   const double growth = (double)c->size / (c->n - c->sized_row + STRIP);
   const double expected = (double)(c->size + c->begun.scale_exponent) + growth * (c->sized_row - c->strip.first);
-  const int exponent = (int)MAX(-40, MIN(40, -expected / (i - c->strip.first + 1)));
+  const double excess = expected - MAX(0, MIN(expected, 256));
+  const int exponent = (int)MAX(-40, MIN(40, -excess / (i - c->strip.first + 1)));
   c->begun.scale_exponent += exponent;
   return ldexp(1, exponent);
 }

@@ -41,23 +41,24 @@ ROUTINE void add_rows(T *out, int adding, const Rows *rows, Range columns) {
   }
 }
 
-INLINE void tap_tile(int width, int adding, T *out, const Tap *taps, int count, ptrdiff_t j) {
+INLINE void tap_tile(int width, int bare, int adding, T *out, const Tap *taps, int count, ptrdiff_t j) {
   V sum[TILE];
   EACH(v, width) sum[v] = adding ? load(out + j + v * LANES) : splat(ZERO);
   for (const Tap *tap = taps; tap < taps + count; tap++) {
     const V weight = splat(tap->weight);
-    const T *row = opaque(tap->row + j), *run = opaque(tap->run + j);
-    EACH(v, width) sum[v] = vadd(sum[v], MUL(MUL(weight, load(run + v * LANES)), load(row + v * LANES)));
+    const T *row = opaque(tap->row + j), *run = bare ? NULL : opaque(tap->run + j);
+    EACH(v, width) sum[v] = vadd(sum[v], MUL(bare ? weight : MUL(weight, load(run + v * LANES)), load(row + v * LANES)));
   }
   EACH(v, width) store(out + j + v * LANES, sum[v]);
 }
 
-/* The same for rows that a run follows. The taps are in order of their first column. */
-ROUTINE void apply_taps(T *out, int adding, const Tap *taps, int count, Range columns) {
+/* The same for rows that a run follows, unless it is `bare`. The taps are in order of their first column. */
+ROUTINE void apply_taps(int bare, T *out, int adding, const Tap *taps, int count, Range columns) {
   int j = floor_lanes(columns.first), width = tile_width(j, columns.last), active = 0;
   for (; j <= columns.last; j += width * LANES, width = TILE) {
     if (count && taps[count - 1].first <= j) active = count;
     while (active < count && taps[active].first <= MIN(columns.last, j + width * LANES - 1)) active++;
-    WITH_WIDTH(width, tap_tile, adding, out, taps, active, j)
+    if (bare) WITH_WIDTH(width, tap_tile, 1, adding, out, taps, active, j)
+    else WITH_WIDTH(width, tap_tile, 0, adding, out, taps, active, j)
   }
 }

@@ -62,9 +62,9 @@ static void take_ring(Arena *arena, Table *ring, int depth, int stride) {
 /* The arrays of which each thread has its own. */
 static void take_own(Context *c, Arena *arena) {
   for (int k = 0; k < SITE_COUNT; k++) {
-    if (!has_profiles(k)) continue;
-    c->sites[k].profiles = take_rows(c, arena, SITES[k].contexts, sizeof(T));
-    c->sites[k].filled = take(arena, SITES[k].contexts, sizeof(Range));
+    if (!profile_count(c, k)) continue;
+    c->sites[k].profiles = take_rows(c, arena, profile_count(c, k), sizeof(T));
+    c->sites[k].filled = take(arena, profile_count(c, k), sizeof(Range));
   }
   c->flow = take_rows(c, arena, 1, sizeof(T));
   c->padded = take_rows(c, arena, 1, sizeof(T));
@@ -116,8 +116,10 @@ static size_t lay_out(Context *c) {
     c->runs[k] = take_rows(c, &arena, (size_t)TRACKS[k].longest + 1, sizeof(T));
     c->cover[k] = take_rows(c, &arena, c->counting, sizeof(double));
   }
-  for (int k = 0; k < SITE_COUNT; k++)
+  for (int k = 0; k < SITE_COUNT; k++) {
     for (int side = 0; side < SITES[k].sides; side++) c->sites[k].code[side] = take_rows(c, &arena, 1, sizeof(int32_t));
+    if (is_tabulated(k)) c->sites[k].profiles = take_rows(c, &arena, 1, sizeof(T));
+  }
   if (PARSING) return arena.next - (uintptr_t)c->job->workspace;
 
   c->blank = take_rows(c, &arena, 1, sizeof(T));
@@ -142,16 +144,8 @@ static size_t lay_out(Context *c) {
 }
 
 static void begin_profiles(Context *c) {
-  for (int k = 0; k < SITE_COUNT; k++) {
-    const Site *site = &c->sites[k];
-    for (int context = 0; has_profiles(k) && context < SITES[k].contexts; context++)
-      site->filled[context] = (Range){INT32_MAX, INT32_MIN};
-    if (!c->job->rows || !is_tabulated(c, k)) continue;
-    /* Columns past the ends read alike, so a deep alignment works out only the first of them. */
-    const int first = MAX(-CODE_MARGIN, -c->job->row_margin);
-    mean_weights(c, k, AT(0), first, c->n, site->profiles);
-    for (int p = -CODE_MARGIN; p < c->n + CODE_MARGIN; p++) site->profiles[p] = site->profiles[MAX(first, MIN(p, c->n))];
-  }
+  for (int k = 0; k < SITE_COUNT; k++)
+    for (int context = 0; context < profile_count(c, k); context++) c->sites[k].filled[context] = (Range){INT32_MAX, INT32_MIN};
 }
 
 /* Turn a copy of the job's context into that of another of its threads. */
@@ -165,6 +159,10 @@ static void encode_site(Context *c, int index) {
   const SiteSpec *spec = &SITES[index];
   Site *site = &c->sites[index];
   const int lo = -CODE_MARGIN, hi = c->n + CODE_MARGIN;
+  if (c->job->rows) {
+    if (is_tabulated(index)) tabulate_aligned(c, index, site->profiles);
+    return;
+  }
   for (int side = 0; side < spec->sides; side++)
     memset(site->code[side] + lo, 0, (size_t)(hi - lo) * sizeof(int32_t));
   for (int k = 0; k < spec->residues; k++) {
@@ -173,6 +171,7 @@ static void encode_site(Context *c, int index) {
     const int highest = spec->residue[k].radix - 1, stride = spec->residue[k].stride;
     for (int p = lo; p < hi; p++) code[p] += MIN(residues[p], highest) * stride;
   }
+  if (is_tabulated(index)) gather(site->profiles, c->weights + spec->offset, spec->last_size, site->code[0], lo, hi - LANES);
 }
 
 static void initialise(Context *c) {
@@ -187,7 +186,7 @@ static void initialise(Context *c) {
     if (!PARSING) set_rows(c, run_row(c, k, 1), TRACKS[k].longest, ZERO);
     if (c->counting) memset(c->cover[k] - MARGIN, 0, (size_t)c->stride * sizeof(double));
   }
-  for (int k = 0; k < SITE_COUNT && !c->job->rows; k++) encode_site(c, k);
+  for (int k = 0; k < SITE_COUNT; k++) encode_site(c, k);
   if (PARSING) return;
 
   begin_profiles(c);
