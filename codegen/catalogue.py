@@ -90,15 +90,23 @@ class Catalogue:
         self, lookups: Sequence[Lookup], constants: Sequence[Constant]
     ) -> tuple[Site, tuple[Spot, ...]]:
         radices = self._radices(lookups)
-        spots = list(radices)
+        pairs = {
+            (min(f.spots[a], f.spots[b]), max(f.spots[a], f.spots[b]))
+            for f in lookups
+            for a, b in self.grammar.tables[f.table].paired
+        }
+        # Halves of pairs come first, which puts the entries that a row can need in few cache lines.
+        halves = {spot for pair in pairs for spot in pair}
+        spots = sorted(radices, key=lambda spot: (spot.anchor, spot not in halves))
         sides = [list(side) for _, side in groupby(spots, key=lambda spot: spot.anchor)]
         site = Site(
-            tuple(radices.values()),
+            tuple(map(radices.__getitem__, spots)),
             tuple(sorted(Summand(f.table, tuple(map(spots.index, f.spots))) for f in lookups)),
             tuple(LengthEntry(constant.table, constant.lengths) for constant in constants),
-            tuple(tuple(spot.offset - side[0].offset for spot in side) for side in sides),
+            tuple(tuple(spot.offset - min(side).offset for spot in side) for side in sides),
+            tuple(sorted((spots.index(left), spots.index(right)) for left, right in pairs)),
         )
-        return site, tuple(side[0] for side in sides)
+        return site, tuple(map(min, sides))
 
 
 def span_measures(term: Term) -> tuple[Measure, ...]:

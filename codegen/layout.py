@@ -24,11 +24,18 @@ class Site(NamedTuple):
     """The factors of one term added up into one dense table, so that a cell needs one look-up."""
 
     shape: tuple[int, ...]
-    """An axis per residue, from left to right: ACGUN, or ACGUN$ where the sequence can end."""
+    """An axis per residue, side by side: ACGUN, or ACGUN$ where the sequence can end."""
     summands: tuple[Summand, ...]
     constants: tuple[LengthEntry, ...]
     sides: tuple[tuple[int, ...], ...]
-    """Residues that move together, as offsets from the first of them."""
+    """Residues that move together, as offsets from the leftmost of them."""
+    pairs: tuple[tuple[int, int], ...]
+    """Axes that hold the two halves of a pair in every structure that reads the site."""
+
+    @property
+    def places(self) -> list[tuple[int, int]]:
+        """The side and offset of each axis."""
+        return [(side, at) for side, offsets in enumerate(self.sides) for at in offsets]
 
     @property
     def size(self) -> int:

@@ -159,14 +159,17 @@ def _when(conditions: dict[str, bool]) -> str:
 def _sites(program: Program) -> Iterator[tuple[str, str]]:
     sites = program.catalogue.sites
     for site, offset in zip(sites, accumulate((s.size for s in sites), initial=0), strict=False):
-        places = [(side, at) for side, offsets in enumerate(site.sides) for at in offsets]
+        places = site.places
         residues = [
             braces(*place, site.shape[axis], prod(site.shape[axis + 1 :]))
             for axis, place in enumerate(places)
         ]
         last_size = prod(site.shape[-len(site.sides[-1]) :]) if places else 1
         fields = (offset, len(site.sides), len(places), last_size, site.size // last_size)
-        yield braces(*fields, braces(*residues or [braces(0)])), _site_comment(site)
+        across = [(a, b) for a, b in site.pairs if places[a][0] < places[b][0] == places[-1][0]]
+        pairs = [braces(*places[a], places[b][1]) for a, b in across[:2]]
+        lists = (braces(*items or [braces(0)]) for items in (residues, pairs))
+        yield braces(*fields, len(pairs), *lists), _site_comment(site)
 
 
 def _site_comment(site: Site) -> str:

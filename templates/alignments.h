@@ -16,7 +16,7 @@ INLINE T from_log(double weight) {
 /* Each row's code for the side at a position. Past the ends, all positions read alike. */
 INLINE const int32_t *row_codes(const Context *c, int site, int side, int position) {
   const rnagc_job *job = c->job;
-  const ptrdiff_t kind = job->side_kinds[job->aligned_sites[site].first_side + side];
+  const ptrdiff_t kind = job->side_kinds[job->first_sides[site] + side];
   const ptrdiff_t place = MAX(0, MIN(position, c->n) + job->row_margin);
   return job->row_codes + (kind * (job->row_margin + c->n + 1) + place) * job->rows;
 }
@@ -46,19 +46,19 @@ INLINE const int64_t *partner_places(const Context *c, int left) {
 
 /* Sets row[lo..hi] to the weights with the last side there, and the others at `at`. */
 ROUTINE void mean_weights(const Context *c, int site, const int *at, int lo, int hi, T *row) {
-  const rnagc_aligned_site *pair = &c->job->aligned_sites[site];
-  const int last = SITES[site].sides - 1;
+  const SiteSpec *spec = &SITES[site];
+  const int last = spec->sides - 1;
   int places[MOST_SIDES + 1] = {0};
   for (int side = 0; side < last; side++) places[side] = at[side];
-  if (pair->left_side < 0) {
+  if (!spec->pairs) {
     for (places[last] = lo; places[last] <= hi; places[last]++)
       row[places[last]] = mean_weight(c, site, places);
     return;
   }
   fill(row, lo, hi, ZERO);
-  const int64_t *listed = partner_places(c, places[pair->left_side] + pair->left_offset);
+  const int64_t *listed = partner_places(c, places[spec->pair[0].left_side] + spec->pair[0].left_offset);
   for (int64_t k = listed[0]; k < listed[1]; k++) {
-    places[last] = c->job->pair_columns[k] - pair->right_offset;
+    places[last] = c->job->pair_columns[k] - spec->pair[0].right_offset;
     if (lo <= places[last] && places[last] <= hi) row[places[last]] = mean_weight(c, site, places);
   }
 }

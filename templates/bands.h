@@ -3,6 +3,7 @@
  * Each job looks at the weights and takes the cheapest way: a tap for each of a few, a recursion
  * along the diagonals if they separate, or else the whole grid. */
 
+#include "columns.h"
 #include "diagonals.h"
 #include "filters.h"
 #include "grids.h"
@@ -35,41 +36,14 @@ ROUTINE void finish_band(Context *c, int index) {
   for (int s = 0; s <= largest && !band->is_grid; s++)
     for (int l = MAX(0, s - spec->right.most); l <= MIN(s, spec->left.most); l++) {
       const int covered = separable && band->by_size[s] != ZERO && band->by_difference[2 * l - s] != ZERO;
-      if (covered || excess_weight(spec, band, l, s - l) == ZERO) continue;
-      band->lengths[band->tap_count] = spec->left.least + l;
-      band->tapped[band->tap_count++] = (Range){spec->left.least + l, spec->right.least + s - l};
+      if (!covered && excess_weight(spec, band, l, s - l) != ZERO)
+        band->tapped[band->tap_count++] = (Range){spec->left.least + l, spec->right.least + s - l};
     }
 }
 
 INLINE T tap_weight(const Context *c, int index, int i, int l, int r) {
   const BandSpec *spec = &BANDS[index];
   return MUL(c->bands[index].weights[band_entry(spec, l, r)], run_row(c, spec->left.track, l)[i + l]);
-}
-
-/* With a left run alone, a band is a weighted sum of the rows below. */
-ROUTINE void left_run_forward(Context *c, int index, int i, Range row) {
-  const BandSpec *spec = &BANDS[index];
-  const Band *band = &c->bands[index];
-  const int least = i + NODES[spec->child].least, longest = MIN(spec->left.most, row.last - least);
-  const T *run = run_row(c, spec->left.track, 0) + i, *weights = band->weights;
-  for (int l = 0; l <= longest; l++, run += c->stride + 1) band->scaled[l] = MUL(weights[l], *run);
-  const Rows rows = {c->inside[spec->child].row + i, band->scaled, band->lengths, band->tap_count, least};
-  add_rows(cells(c, spec->node, i), 0, &rows, row);
-}
-
-/* The child's nearest row now has all of its readers, and reads theirs. */
-ROUTINE void left_run_backward(Context *c, int index, int i, Range row) {
-  const BandSpec *spec = &BANDS[index];
-  const Band *band = &c->bands[index];
-  const int below = i + spec->left.least, longest = MIN(spec->left.most, below);
-  T *const *history = band->history.row + (band->history.depth - 1 - i % band->history.depth);
-  keep_adjoints(c, history[0], spec->node, i, row, spec->left.most + 1);
-  const T *run = run_row(c, spec->left.track, 0) + below, *weights = band->weights;
-  for (int l = 0; l <= longest; l++, run += c->stride) band->scaled[l] = MUL(weights[l], *run);
-  int count = band->tap_count;
-  while (count && band->lengths[count - 1] > longest) count--;
-  const Rows rows = {history - spec->left.least, band->scaled, band->lengths, count, -LONGEST_GAP};
-  add_rows(adjoints(c, spec->child, below), 1, &rows, row);
 }
 
 INLINE void taps_forward(Context *c, int index, int i, Range row) {

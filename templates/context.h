@@ -14,6 +14,7 @@ enum { CODE_MARGIN = REACH / 2 + 2 * LANES };
 #if !defined(RNAGC_WINDOW)
 #define RNAGC_WINDOW (24 * LANES)
 #endif
+enum { BATCH = VECTOR_BYTES == 64 ? 4 : 2 }; /* tiles that the registers can hold */
 enum { MOST_THREADS = 16, STRIP = 32, WINDOW = (MAX(RNAGC_WINDOW, MARGIN) + 12 * LANES - 1) / (12 * LANES) * (12 * LANES) };
 
 typedef struct {
@@ -52,8 +53,10 @@ typedef struct {
   int tap_count;
   Range *tapped; /* (left length, right length), by their sum */
   Tap *taps;
-  int *lengths;  /* with a left run alone: those that have a weight */
-  Table history; /* and the adjoints of the last few rows, the newest first */
+
+  Table history; /* with a left run alone: the adjoints of the last few rows, the newest first */
+  T *batch;      /* and the sums so far of BATCH rows */
+  int batch_row, batch_window;
 
   int largest; /* size on the diagonals; -1 if they are not used */
   T *by_size, *by_difference;
@@ -211,12 +214,15 @@ INLINE int diagonal_stride(const Context *c) { return c->stride + (c->windows - 
 /* A site of one side has a single profile, which is worked out before the passes. */
 INLINE int is_tabulated(int site) { return !PARSING && SITES[site].sides == 1; }
 
+/* Few cells can form all the pairs that such a site reads, so its table is read for those alone. */
+INLINE int is_sparse(int site) { return !CAN_PAIR[0][0] && SITES[site].pairs && SITES[site].contexts > (SITES[site].pairs > 1 ? 36 : 216); }
+
 INLINE int has_few_contexts(int site) { return SITES[site].contexts <= 216; }
 
-/* Any other has one for each context. If those are many, the rows of a short sequence at least keep
- * theirs for the outside pass. */
+/* Any other has a profile for each context. If those are many, the rows of a short sequence at least
+ * keep theirs for the outside pass. */
 INLINE int profile_count(const Context *c, int site) {
-  if (PARSING || SITES[site].sides < 2) return 0;
+  if (PARSING || SITES[site].sides < 2 || is_sparse(site)) return 0;
   if (has_few_contexts(site)) return SITES[site].contexts;
   return SITES[site].sides == 2 && c->keep & KEEP_PAIRS && c->n <= 512 ? c->n + 2 * CODE_MARGIN : 0;
 }

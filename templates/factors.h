@@ -7,6 +7,11 @@
 #include "alignments.h"
 #include "gathers.h"
 
+/* By position, the weight of closing a pair that `left` opens. */
+INLINE const T *closing_row(const Context *c, int left) {
+  return c->closing + (size_t)MIN(c->sequence[left], UNKNOWN) * c->stride;
+}
+
 /* Sites. `at` is the position of each side. */
 
 INLINE size_t site_index(const Context *c, int site, const int *at, int sides) {
@@ -49,6 +54,13 @@ INLINE const T *site_row(Context *c, int site, const int *at, int shift, int lo,
   }
   const size_t index = site_index(c, site, at, side);
   const T *table = c->weights + SITES[site].offset + index;
+  if (is_sparse(site)) {
+    const T *closing[2];
+    for (int k = 0; k < SITES[site].pairs; k++)
+      closing[k] = closing_row(c, at[SITES[site].pair[k].left_side] + SITES[site].pair[k].left_offset) + SITES[site].pair[k].right_offset - shift;
+    gather_where(scratch, table, state->code[side] - shift, closing[0], closing[SITES[site].pairs - 1], lo, hi);
+    return scratch;
+  }
   if (!profile_count(c, site)) {
     gather(scratch, table, SITES[site].last_size, state->code[side] - shift, lo, hi);
     return scratch;
@@ -99,10 +111,6 @@ INLINE int64_t smaller(int64_t a, int64_t b) { return MIN(a, b); }
 INLINE int64_t larger(int64_t a, int64_t b) { return MAX(a, b); }
 
 /* Pairs, by the positions of their two residues. */
-
-INLINE const T *closing_row(const Context *c, int left) {
-  return c->closing + (size_t)MIN(c->sequence[left], UNKNOWN) * c->stride;
-}
 
 ROUTINE T pair_evidence(const Context *c, int left, int right) {
   const rnagc_job *job = c->job;

@@ -44,3 +44,18 @@ ROUTINE void gather(T *restrict row, const T *table, int size, const int32_t *co
       memcpy(row + j + lane, &bits, sizeof bits);
     }
 }
+
+/* The same where neither `a` nor `b` is zero, and zero elsewhere. */
+ROUTINE void gather_where(T *restrict row, const T *table, const int32_t *code, const T *a, const T *b, int lo, int hi) {
+  for (int start = lo; start <= hi; start += 64) {
+    uint64_t bits = 0;
+    for (int j = start; j <= MIN(hi, start + 63); j += LANES) {
+      bits |= (lanes_above(load(a + j), splat(ZERO)) & lanes_above(load(b + j), splat(ZERO))) << (j - start);
+      store(row + j, splat(ZERO));
+    }
+    for (; bits; bits &= bits - 1) {
+      const int j = start + __builtin_ctzll(bits);
+      row[j] = table[code[j]];
+    }
+  }
+}

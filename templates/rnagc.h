@@ -26,13 +26,6 @@ typedef struct {
   double probability;
 } rnagc_pair;
 
-/* How a site reads an alignment. */
-typedef struct {
-  int32_t first_side; /* its place in `side_kinds` */
-  /* A pair that it reads, whose right half is on its last side; `left_side` is -1 for none. */
-  int32_t left_side, left_offset, right_offset;
-} rnagc_aligned_site;
-
 typedef struct {
   int32_t task;
   int32_t length;
@@ -59,7 +52,7 @@ typedef struct {
   int32_t rows;
   const double *row_shares;  /* these add up to one, in the unit of the numbers */
   const double *log_weights; /* laid out as `weights` is */
-  const rnagc_aligned_site *aligned_sites;
+  const int32_t *first_sides; /* per site, its place in `side_kinds` */
   const int32_t *side_kinds; /* per site and side; sides that read alike share their codes */
   const int32_t *row_codes;  /* what a side adds to the index, by [kind][position][row] */
   int32_t row_margin;        /* its positions run from -row_margin to `length` */

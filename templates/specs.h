@@ -34,9 +34,13 @@ typedef struct {
   int sides, residues;
   int last_size; /* entries spanned by the last side */
   int contexts;  /* values that the other sides take together */
+  int pairs;     /* that it reads, with their right halves on the last side; it counts only where they form */
   struct {
     int side, offset, radix, stride;
   } residue[MOST_RESIDUES];
+  struct {
+    int left_side, left_offset, right_offset;
+  } pair[2];
 } SiteSpec;
 
 /* Unpaired runs that are scored alike. */

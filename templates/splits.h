@@ -42,7 +42,7 @@ ROUTINE void add_splits(Context *c, const SplitSpec *of, int i, const int *liste
   for (int start = 0, size = group_size(c, of); start < count; start += size) {
     const Rows rows = listed_rows(c, of, i, listed + start, MIN(size, count - start));
     const Range columns = columns_from(c, of, listed[start], row);
-    if (columns.first <= columns.last) add_rows(cells(c, of->node, i), 1, &rows, columns);
+    if (columns.first <= columns.last) add_rows(cells(c, of->node, i), &rows, columns);
   }
 }
 

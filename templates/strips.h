@@ -56,7 +56,7 @@ ROUTINE void add_far_splits(Context *c, int index) {
         for (int m = 0; SUMMING && m < FAR_ROWS / STRIP && ahead < window.first; m++) prefetch_tile(right[ahead++] + j);
         const Rows *own = &rows[i % STRIP];
         const int count = end > strip.last + 1 ? rows_up_to(own, 0, j + TILE_CELLS - 1) : 0;
-        if (count) rows_tile(TILE, 1, cells(c, of->node, i), own, count, j);
+        if (count) rows_tile(TILE, cells(c, of->node, i), own, count, j);
       }
   }
 }

@@ -21,9 +21,9 @@ INLINE int rows_up_to(const Rows *rows, int active, int last) {
   return active;
 }
 
-INLINE void rows_tile(int width, int adding, T *out, const Rows *rows, int count, ptrdiff_t j) {
+INLINE void rows_tile(int width, T *out, const Rows *rows, int count, ptrdiff_t j) {
   V sum[TILE];
-  EACH(v, width) sum[v] = adding ? load(out + j + v * LANES) : splat(ZERO);
+  EACH(v, width) sum[v] = load(out + j + v * LANES);
   for (const int *k = rows->listed; k < rows->listed + count; k++) {
     const V weight = splat(rows->weight[*k]);
     const T *row = opaque(rows->row[*k] + j);
@@ -32,12 +32,11 @@ INLINE void rows_tile(int width, int adding, T *out, const Rows *rows, int count
   EACH(v, width) store(out + j + v * LANES, sum[v]);
 }
 
-/* Set `out` to the sum of the rows, or add that to it. */
-ROUTINE void add_rows(T *out, int adding, const Rows *rows, Range columns) {
+ROUTINE void add_rows(T *out, const Rows *rows, Range columns) {
   int j = floor_lanes(columns.first), width = tile_width(j, columns.last), active = 0;
   for (; j <= columns.last; j += width * LANES, width = TILE) {
     active = rows_up_to(rows, active, MIN(columns.last, j + width * LANES - 1));
-    WITH_WIDTH(width, rows_tile, adding, out, rows, active, j)
+    WITH_WIDTH(width, rows_tile, out, rows, active, j)
   }
 }
 
@@ -52,7 +51,8 @@ INLINE void tap_tile(int width, int bare, int adding, T *out, const Tap *taps, i
   EACH(v, width) store(out + j + v * LANES, sum[v]);
 }
 
-/* The same for rows that a run follows, unless it is `bare`. The taps are in order of their first column. */
+/* Set `out` to the sum of the taps, or add that to it. They are in order of their first column, and
+ * with `bare` their runs weigh nothing. */
 ROUTINE void apply_taps(int bare, T *out, int adding, const Tap *taps, int count, Range columns) {
   int j = floor_lanes(columns.first), width = tile_width(j, columns.last), active = 0;
   for (; j <= columns.last; j += width * LANES, width = TILE) {

@@ -84,6 +84,7 @@ static void take_own(Context *c, Arena *arena) {
     Band *band = &c->bands[k];
     band->scaled = take(arena, (size_t)band_entries(spec) + 2 * LANES, sizeof(T));
     band->taps = take(arena, band_entries(spec), sizeof(Tap));
+    band->batch = take_rows(c, arena, spec->right.most ? 0 : BATCH, sizeof(T));
     band->carried = take(arena, (size_t)windowed * STRIP * (spec->left.most + spec->right.most + 3), sizeof(T));
     band->tiles = take(arena, (size_t)spec->right.most + 1, TILE * sizeof(V));
   }
@@ -93,7 +94,6 @@ static void take_band(Context *c, Arena *arena, const BandSpec *spec, Band *band
   const int sizes = spec->left.most + spec->right.most + 1;
   band->weights = take(arena, (size_t)band_entries(spec) + 2 * LANES, sizeof(T));
   band->tapped = take(arena, band_entries(spec), sizeof(Range));
-  band->lengths = take(arena, band_entries(spec), sizeof(int));
   band->by_size = take(arena, sizes, sizeof(T));
   band->by_difference = (T *)((uintptr_t)take(arena, 2 * sizes, sizeof(T)) + sizes * sizeof(T));
   band->steps = take(arena, sizes, sizeof(Diagonal));

@@ -240,7 +240,7 @@ class Engine:
 
     @cached_property
     def _row_reader(self) -> RowReader:
-        return RowReader(self.kernels.layout, self.kernels.grammar)
+        return RowReader(self.kernels.layout)
 
     def _model_numbers(self, variant: Variant, capacity: int | None) -> Any:
         """The sites, or with a capacity the length tables, as a buffer; None if they do not fit."""

@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rnagc.codegen.layout import Layout
-from rnagc.dsl.grammar import Grammar
 from rnagc.runtime.sequence import UNKNOWN
 
 _GAP = _OFF_THE_END = UNKNOWN + 1
@@ -30,31 +29,23 @@ class _Read(NamedTuple):
 
 
 class RowReader:
-    def __init__(self, layout: Layout, grammar: Grammar) -> None:
+    def __init__(self, layout: Layout) -> None:
         kinds: dict[tuple[_Read, ...], int] = {}
         side_kinds: list[int] = []
-        sites = []
+        first_sides = []
         for site in layout.sites:
-            places = [(side, at) for side, offsets in enumerate(site.sides) for at in offsets]
-            pairs = sorted(
-                sorted(places[summand.axes[slot]] for slot in slots)
-                for summand in site.summands
-                for slots in grammar.tables[summand.table].paired
-            )
-            across = [
-                (*left, right[1]) for left, right in pairs if left[0] < right[0] == places[-1][0]
-            ]
-            sites.append((len(side_kinds), *(across[0] if across else (-1, 0, 0))))
+            places = site.places
+            first_sides.append(len(side_kinds))
             reads: list[list[_Read]] = [[] for _ in site.sides]
             for axis, (side, at) in enumerate(places):
-                halves = [half[1] for pair in pairs for half in pair if half[0] == side]
+                halves = [places[k][1] for pair in site.pairs for k in pair if places[k][0] == side]
                 origin = min((abs(half - at), half) for half in halves or [at])[1]
                 stride = prod(site.shape[axis + 1 :])
                 reads[side].append(_Read(origin, at - origin, site.shape[axis], stride))
             side_kinds += [kinds.setdefault(tuple(side), len(kinds)) for side in reads]
         self._kinds = list(kinds)
         self._fields = {
-            "aligned_sites": np.array(sites, np.int32),
+            "first_sides": np.array(first_sides, np.int32),
             "side_kinds": np.array(side_kinds, np.int32),
         }
         self.margin = 1 + max((r.offset + abs(r.steps) for kind in kinds for r in kind), default=0)
