@@ -127,6 +127,7 @@ def _node(program: Program, index: int) -> dict[str, object]:
     return {
         "name": program.name(index),
         "spec": spec,
+        "loops": program.schedule.shapes[index] != "sum",
         "value": cells.value(program, index),
         "options": cells.options(program, index),
     }

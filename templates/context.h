@@ -11,11 +11,10 @@ enum { CODE_MARGIN = REACH / 2 + 2 * LANES };
 
 /* Long sequences are worked in strips of rows, and each strip in windows of columns: see strips.h.
  * A window is whole tiles of any routine, and wider than all that a cell reads beside itself. */
-#if !defined(RNAGC_WINDOW)
-#define RNAGC_WINDOW (24 * LANES)
-#endif
+enum { STRIP = 32, WIDE = 12 * LANES, WINDOW = MAX(SUMMING ? 2 : 4, (MARGIN + WIDE - 1) / WIDE) * WIDE };
+
+enum { MOST_THREADS = 16 };
 enum { BATCH = VECTOR_BYTES == 64 ? 4 : 2 }; /* tiles that the registers can hold */
-enum { MOST_THREADS = 16, STRIP = 32, WINDOW = (MAX(RNAGC_WINDOW, MARGIN) + 12 * LANES - 1) / (12 * LANES) * (12 * LANES) };
 
 typedef struct {
   int first, last; /* the columns that hold cells; none if first > last */
@@ -87,6 +86,12 @@ typedef struct {
   int weighty[TRACK_COUNT + 1]; /* whether any of them weighs anything in that track */
 } Begun;
 
+/* A cell that a traceback has worked out again. An empty slot has `node` 0, so nodes count from 1. */
+typedef struct {
+  int node, i, j;
+  T value;
+} Recent;
+
 typedef struct Memo Memo;
 typedef struct Team Team;
 
@@ -123,6 +128,7 @@ typedef struct {
   T *paired;
   uintptr_t own_arrays; /* each thread has `own_size` bytes from here on */
   size_t own_size;
+  Recent recent[4 * CHECKPOINT];
   Memo *memo;
   Team *team;
 } Context;

@@ -50,10 +50,13 @@ ROUTINE void add_far_splits(Context *c, int index) {
       own->listed += own->count;
       own->count = (int)(stop - own->listed);
       own->count = rows_up_to(own, 0, MIN(end - 1 + least, window.last));
+      /* Sums use nearly every row, and fetch them a round ahead. The best structure uses few. */
+      for (const int *k = own->listed; !SUMMING && k < own->listed + own->count; k++)
+        for (int j = window.first; j <= window.last; j += TILE_CELLS) prefetch_tile(right[*k] + j);
     }
     for (int j = window.first; j <= window.last; j += TILE_CELLS)
       for (int i = strip.first, ahead = end; i <= last; i++) {
-        for (int m = 0; SUMMING && m < FAR_ROWS / STRIP && ahead < window.first; m++) prefetch_tile(right[ahead++] + j);
+        for (int m = 0; SUMMING && m * STRIP < FAR_ROWS && ahead < window.first; m++) prefetch_tile(right[ahead++] + j);
         const Rows *own = &rows[i % STRIP];
         const int count = end > strip.last + 1 ? rows_up_to(own, 0, j + TILE_CELLS - 1) : 0;
         if (count) rows_tile(TILE, cells(c, of->node, i), own, count, j);

@@ -40,7 +40,7 @@ def assert_windows_change_nothing(engine, rng, n, spread=1.0):
 
 
 @pytest.mark.parametrize("text", [GRAMMAR, ANCHORED], ids=["bands", "left recursion"])
-@pytest.mark.parametrize("n", [863, 864, 1500])
+@pytest.mark.parametrize("n", [959, 960, 1600])
 def test_the_tiled_routines(text, n):
     kernels, rng = kernels_of(text_source(text)), np.random.default_rng(n)
     scores = expand(kernels.grammar, random_parameters(kernels.grammar, rng))
