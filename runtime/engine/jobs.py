@@ -16,7 +16,7 @@ from rnagc.codegen.kernels import Kernel
 from rnagc.dsl.errors import Error
 
 LONGEST_SEQUENCE = 10_000_000
-_LARGEST_KEPT = 128 << 20
+_LARGEST_KEPT = 256 << 20
 """A thread keeps a workspace of up to this many bytes for its next job."""
 _LONG_JOB = 1_000_000
 """Cells. A job of more runs in a thread of its own, so that its caller can watch and stop it."""
