@@ -32,12 +32,12 @@ _SHARED_JOB = 150
 
 def mea_gains(pairs: SparsePairs, unpaired: Floats, gammas: Floats) -> Floats:
     """2 gamma p(i, j), less the unpaired probabilities that the pair gives up (Do et al. 2006)."""
-    return np.outer(2 * gammas, pairs.values) - (unpaired[pairs.left] + unpaired[pairs.right])
+    return 2 * gammas[:, None] * pairs.values - (unpaired.take(pairs.left) + unpaired.take(pairs.right))
 
 
 def centroid_gains(pairs: SparsePairs, gammas: Floats) -> Floats:
     """(gamma + 1) p(i, j) - 1 (Hamada et al. 2009)."""
-    return np.outer(gammas + 1, pairs.values) - 1
+    return (gammas[:, None] + 1) * pairs.values - 1
 
 
 def threshknot(pairs: SparsePairs, length: int, thresholds: Floats) -> Mask:
@@ -64,7 +64,7 @@ def maximise(
         chosen |= required[pairs.left] | required[pairs.right]
     # Two pairs that are each in more than half of all structures cannot conflict. The margin is
     # for rounding.
-    contested = np.flatnonzero((chosen & (pairs.values < 0.5 + CUTOFF)).any(axis=1))
+    contested = (chosen @ (pairs.values < 0.5 + CUTOFF)).nonzero()[0]
     batches = [contested] if length <= _SHARED_JOB and len(contested) else contested[:, None]
     for batch in batches:
         row, column = chosen[batch].nonzero()

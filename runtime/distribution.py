@@ -147,7 +147,12 @@ class Distribution(ABC):
         return float(self.length - self.unpaired_probabilities.sum()) / 2
 
     def _predict(self, decoder: str, gamma: Gamma | None) -> Prediction:
-        _, structure, _ = self._choose(decoder, gamma)
+        gamma = self.gamma if gamma is None else gamma
+        if gamma == "auto":
+            _, structure, _ = self._choose(decoder, gamma)
+        else:
+            pairs, [chosen] = self._select(decoder, [gamma])
+            structure = decoders.as_partners(pairs, chosen, self.length)
         return Prediction(dot_bracket(structure), self._score(structure))
 
     def _choose(
@@ -197,10 +202,10 @@ class Distribution(ABC):
             return decoders.centroid_gains(pairs, gammas)
 
         pairs = self.likely_pairs
-        useful = gains(pairs, gammas.max(initial=0, keepdims=True))[0] > 0
+        useful = gains(pairs, np.array([max(gammas.tolist(), default=0.0)]))[0] > 0
         if required is not None:
             useful |= required[pairs.left] | required[pairs.right]
-        pairs = pairs.select(np.flatnonzero(useful))
+        pairs = pairs.select(useful.nonzero()[0])
 
         def nested() -> Mask:
             return decoders.maximise(

@@ -45,6 +45,8 @@ def as_numbers(weights: Floats, variant: Variant, step: float) -> NDArray[Any] |
 
 def _whole(weights: Floats, step: float, dtype: type) -> NDArray[Any] | None:
     """The weights in steps, if all are whole. By blocks, which stay in the cache and fail early."""
+    if weights.size and 1e-9 < weights.item(0) / step % 1 < 1 - 1e-9:
+        return None
     whole: NDArray[Any] = np.empty(weights.shape, dtype)
     source, target = weights.reshape(-1), whole.reshape(-1)
     with np.errstate(invalid="ignore", over="ignore"):
