@@ -6,21 +6,13 @@ enum { PAGE = 2 * LANES };
 
 INLINE void gather_pages(int pages, T *restrict row, const T *table, int size, const int32_t *code, int lo, int hi) {
   V held[16];
-  UNROLLED for (int k = 0; k < 2 * pages; k++)
-    held[k] = X86(_mm512_maskz_loadu)((1 << MAX(0, MIN(LANES, size - k * LANES))) - 1, table + k * LANES);
+  UNROLLED for (int k = 0; k < 2 * pages; k++) held[k] = load_first(table + k * LANES, MAX(0, MIN(LANES, size - k * LANES)));
   for (int j = lo; j <= hi; j += LANES) {
-#if defined(RNAGC_BEST32)
-    const __m512i index = _mm512_loadu_si512(code + j);
-#define ON_PAGE(bit) _mm512_test_epi32_mask(index, _mm512_set1_epi32(bit * PAGE))
-#else
-    const __m512i index = _mm512_cvtepi32_epi64(_mm256_loadu_si256((const void *)(code + j)));
-#define ON_PAGE(bit) _mm512_test_epi64_mask(index, _mm512_set1_epi64(bit * PAGE))
-#endif
+    const Indices index = load_indices(code + j);
     V found[8];
-    UNROLLED for (int k = 0; k < pages; k++) found[k] = X86(_mm512_permutex2var)(held[2 * k], index, held[2 * k + 1]);
+    UNROLLED for (int k = 0; k < pages; k++) found[k] = look_up(held[2 * k], held[2 * k + 1], index);
     UNROLLED for (int bit = 1; bit < pages; bit *= 2)
-      UNROLLED for (int k = 0; k < pages; k += 2 * bit)
-        found[k] = X86(_mm512_mask_blend)(ON_PAGE(bit), found[k], found[k + bit]);
+      UNROLLED for (int k = 0; k < pages; k += 2 * bit) found[k] = choose(found[k], found[k + bit], index, bit * PAGE);
     store(row + j, found[0]);
   }
 }

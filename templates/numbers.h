@@ -13,11 +13,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The large header doubles the time to compile a small grammar, so builtins stand in where gcc and
- * clang spell them alike. */
-#if defined(__AVX512F__)
-#include <immintrin.h>
-#elif defined(__SSE2__)
+/* <immintrin.h> takes a second to compile. So builtins stand in for it where gcc and clang spell
+ * them alike, and elsewhere single instructions. */
+#if defined(__SSE2__)
 #include <emmintrin.h>
 #endif
 
@@ -32,13 +30,13 @@ typedef float T;
 typedef uint32_t Bits;
 #define X86(operation) operation##_ps
 #define AVX(operation) __builtin_ia32_##operation##ps256
-#define X86_MASK(operation) operation##_ps_mask
+#define PACKED "ps "
 #else
 typedef double T;
 typedef uint64_t Bits;
 #define X86(operation) operation##_pd
 #define AVX(operation) __builtin_ia32_##operation##pd256
-#define X86_MASK(operation) operation##_pd_mask
+#define PACKED "pd "
 #endif
 
 #if defined(RNAGC_SUM) || defined(RNAGC_LOGSUM)
@@ -57,8 +55,8 @@ typedef uint64_t Bits;
 #define VECTOR_BYTES 8
 #elif defined(__AVX512F__)
 #define VECTOR_BYTES 64
-#define X86_MAX X86(_mm512_max)
-#define X86_ABOVE(a, b) X86_MASK(_mm512_cmp)(a, b, _CMP_GT_OQ)
+#define X86_MAX avx512_max
+#define X86_ABOVE avx512_above
 #elif defined(__AVX__)
 #define VECTOR_BYTES 32
 #define X86_MAX AVX(max)
@@ -80,6 +78,13 @@ enum { LANES = VECTOR_BYTES / sizeof(T), TILE = 6, TILE_CELLS = TILE * LANES };
 INLINE V load(const T *from) { return *(const UnalignedV *)from; }
 INLINE void store(T *to, V value) { *(UnalignedV *)to = value; }
 INLINE V splat(T value) { return value - (V){0}; }
+
+#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED_FULLY _Pragma("GCC unroll 64")
+
+#if VECTOR_BYTES == 64
+#include "avx512.h"
+#endif
 
 #if defined(RNAGC_SUM)
 
@@ -129,7 +134,8 @@ INLINE V vadd(V a, V b) {
 
 INLINE T lane_sum(V vector) {
 #if VECTOR_BYTES == 64
-  return SUMMING ? X86(_mm512_reduce_add)(vector) : X86(_mm512_reduce_max)(vector);
+  UNROLLED for (int half = LANES / 2; half; half /= 2) vector = vadd(vector, look_up(vector, vector, LANE ^ half));
+  return vector[0];
 #else
   T sum = vector[0];
   for (int lane = 1; lane < LANES; lane++) sum = add(sum, vector[lane]);
@@ -181,6 +187,4 @@ INLINE int tile_width(int j, int hi) { return ((hi - j) / LANES) % TILE + 1; }
   case 5: routine(5, __VA_ARGS__); break;                                                          \
   default: routine(6, __VA_ARGS__);                                                                \
   }
-#define UNROLLED _Pragma("GCC unroll 16")
-#define UNROLLED_FULLY _Pragma("GCC unroll 64")
 #define EACH(v, width) _Pragma("GCC unroll 6") for (int v = 0; v < (width); v++)

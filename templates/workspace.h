@@ -29,7 +29,7 @@ static void *take_rows(const Context *c, Arena *arena, size_t rows, size_t size)
 /* The rows that all threads' strips hold beyond those that one row needs. */
 INLINE int rows_in_flight(const Context *c) { return c->windows > 1 ? STRIP * c->threads : 0; }
 
-static void take_table(const Context *c, Arena *arena, Table *table, const NodeSpec *spec, int whole) {
+ROUTINE void take_table(const Context *c, Arena *arena, Table *table, const NodeSpec *spec, int whole) {
   const int rows = row_count(c, spec), depth = spec->depth + rows_in_flight(c);
   table->depth = whole || !spec->depth || depth >= rows ? 0 : depth;
   size_t count = (size_t)table->depth * c->stride;
@@ -41,7 +41,7 @@ static void take_table(const Context *c, Arena *arena, Table *table, const NodeS
   table->cells = take(arena, count, sizeof(T));
 }
 
-static void point_rows(const Context *c, Table *table, const NodeSpec *spec) {
+ROUTINE void point_rows(const Context *c, Table *table, const NodeSpec *spec) {
   const int rows = row_count(c, spec);
   T *next = table->cells + (size_t)table->depth * c->stride;
   point_ring(table, rows, c->stride);
@@ -60,7 +60,7 @@ static void take_ring(Arena *arena, Table *ring, int depth, int stride) {
 }
 
 /* The arrays of which each thread has its own. */
-static void take_own(Context *c, Arena *arena) {
+ROUTINE void take_own(Context *c, Arena *arena) {
   for (int k = 0; k < SITE_COUNT; k++) {
     if (!profile_count(c, k)) continue;
     c->sites[k].profiles = take_rows(c, arena, profile_count(c, k), sizeof(T));
@@ -90,7 +90,7 @@ static void take_own(Context *c, Arena *arena) {
   }
 }
 
-static void take_band(Context *c, Arena *arena, const BandSpec *spec, Band *band) {
+ROUTINE void take_band(Context *c, Arena *arena, const BandSpec *spec, Band *band) {
   const int sizes = spec->left.most + spec->right.most + 1;
   band->weights = take(arena, (size_t)band_entries(spec) + 2 * LANES, sizeof(T));
   band->tapped = take(arena, band_entries(spec), sizeof(Range));
@@ -105,7 +105,7 @@ static void take_band(Context *c, Arena *arena, const BandSpec *spec, Band *band
 }
 
 /* Returns the bytes needed. No memory is touched, so the workspace may be too small or absent. */
-static size_t lay_out(Context *c) {
+ROUTINE size_t lay_out(Context *c) {
   Arena arena = {(uintptr_t)c->job->workspace, (uintptr_t)c->job->workspace + c->job->workspace_size};
   ASAN_POISON_MEMORY_REGION(c->job->workspace, c->job->workspace_size);
   c->sequence = take_rows(c, &arena, 1, sizeof(uint8_t));
@@ -155,7 +155,7 @@ HELPER void take_own_arrays(Context *c, int thread) {
   begin_profiles(c);
 }
 
-static void encode_site(Context *c, int index) {
+ROUTINE void encode_site(Context *c, int index) {
   const SiteSpec *spec = &SITES[index];
   Site *site = &c->sites[index];
   const int lo = -CODE_MARGIN, hi = c->n + CODE_MARGIN;
@@ -174,7 +174,7 @@ static void encode_site(Context *c, int index) {
   if (is_tabulated(index)) gather(site->profiles, c->weights + spec->offset, spec->last_size, site->code[0], lo, hi - LANES);
 }
 
-static void initialise(Context *c) {
+ROUTINE void initialise(Context *c) {
   memset(c->sequence - MARGIN, OFF_THE_END, (size_t)c->stride);
   memcpy(c->sequence, c->job->sequence, (size_t)c->n);
   set_rows(c, c->opening, 1, ZERO);
