@@ -159,11 +159,16 @@ def rivas(bench: Bench) -> None:
 
 def ingredients(bench: Bench) -> None:
     def rows() -> Iterator[Sequence[object]]:
-        for recipe, label in {"": "Turner 2004", **remake.INGREDIENTS}.items():
-            if recipe:
-                model = remake.kept(recipe, bench.data, bench.work, bench.threads)
+        last = "+ more data, two runs averaged, a blend with Turner 2004: `refined`"
+        for name, label in {
+            "turner2004": "Turner 2004",
+            **remake.INGREDIENTS,
+            remake.NAME: last,
+        }.items():
+            if name in remake.INGREDIENTS:
+                model = remake.kept(name, bench.data, bench.work, bench.threads)
             else:
-                model = rnagc.load("turner2004")
+                model = rnagc.load(name)
             found = [bench.counts(model, {"centroid": GAMMAS}, x) for x in corpus.VALIDATION]
             best = (max(x["centroid"], key=partial(figure, average="per_sequence")) for x in found)
             yield [label, *(with_interval(counts, "per_sequence") for counts in best)]

@@ -10,7 +10,7 @@ on less data. Test sets are read only to keep their sequences out of training.
 import argparse
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,11 +20,12 @@ import numpy as np
 import rnagc
 from rnagc.dsl.source import BUILT_IN
 from rnagc.runtime import accuracy
+from rnagc.runtime.accuracy.provenance import joined
 from rnagc.runtime.evaluation import predict
 from rnagc.runtime.formats import Record
 from rnagc.runtime.loading import load_architecture
 from rnagc.runtime.parameters.layout import Layout
-from rnagc.runtime.structure import nested
+from rnagc.runtime.parameters.values import zero_parameters
 
 NAME = "refined"
 ABOUT = {
@@ -35,98 +36,140 @@ ABOUT = {
 }
 PRIOR_SCALE = 0.7
 """Turner's energies are too sure of themselves. Training starts at, and pulls to, this share."""
+LONG_LOOPS = {"long_loop": -5.0, "in_long": -0.05}
+"""The prior for the loops that Turner's model, as it is usually applied, forbids."""
 WIDE = 40
-"""A table of more values than this has the prior `wide_l2`."""
-SCALES = (0.6, 0.7, 0.8, 0.9)
-GAMMAS = (1.0, 1.5, 2.0, 3.0, 4.0, 6.0)
+"""A table of more values than this has the prior `WIDE_L2`."""
+L2, WIDE_L2 = 3, 6
+SHORTEST = 50
+"""TrainSetA holds hundreds of tiny hairpins and duplexes, which would teach that all is paired."""
+LEAST_PAIRED = {"TR0": 0.4}
+"""Many of bpRNA's references hold only a few conserved pairs."""
+GAMMAS = (1.0, 1.5, 2.0, 2.5, 3.0, 4.0)
 DECIMALS = 4
 
 
 class Recipe(NamedTuple):
     draws: Mapping[str, int]
-    """How many records to draw from each training set; some may come more than once."""
-    options: Mapping[str, float]
-    """For `rnagc.train`."""
-    l2: float
-    wide_l2: float
+    """How many records each run draws from each training set; some may come more than once."""
+    runs: Sequence[Mapping[str, float]]
+    """Options for `rnagc.train`. The weights of the runs are averaged."""
     balance: float = 0.8
     """A record is drawn in inverse proportion to its family's size to this power."""
     longest: int = 500
     architecture: str = NAME
     blend: float = 0.0
     """The share of Turner 2004 in the final weights. It helps with families unlike any seen."""
+    scale: float = 0.8
+    """Multiplies the final weights, since doubt and margins make probabilities too sure."""
+    tuned: bool = False
+    """Whether the decoder and gamma are fitted to validation data."""
     filtered: bool = True
     """Whether near copies of test and validation sequences are left out."""
-    finished: bool = False
-    """Whether the scale of the weights, the decoder and gamma are fitted to validation data."""
+    omitted: Collection[str] = ()
+    """Families that are left out."""
 
 
-PLAIN = {"rate": 0.02, "batch": 24, "passes": 1, "length_power": 0.5}
-DOUBT = PLAIN | {"doubt": 2.0, "extra": 0.4}
-SMALL = Recipe({"Rfam": 1600, "TrainSetA": 300, "TrainSetB": 100}, DOUBT, 15, 60, longest=200)
+PLAIN = {"rate": 0.04, "batch": 24, "passes": 1, "length_power": 0.5}
+DOUBT = PLAIN | {"doubt": 1.0, "extra": 0.2}
+MARGIN = PLAIN | {"doubt": 2.0, "extra": 0.4, "margin": 0.2}
+SMALL = Recipe({"Rfam": 3000}, [DOUBT], longest=250)
 RECIPES = {
     "default": Recipe(
-        {"Rfam": 5000, "TR0": 1200, "TrainSetA": 1400, "TrainSetB": 400},
-        DOUBT,
-        l2=15,
-        wide_l2=60,
-        longest=400,
-        blend=0.3,
-        finished=True,
+        {"Rfam": 7000, "TR0": 1200, "TrainSetA": 700, "TrainSetB": 500},
+        [DOUBT, MARGIN],
+        blend=0.1,
+        scale=0.6,
+        tuned=True,
     ),
     "rivas": Recipe(
-        {"TrainSetA": 4800, "TrainSetB": 1300},
-        PLAIN | {"rate": 0.03, "margin": 0.3, "doubt": 3.0, "extra": 1.0},
-        l2=2,
-        wide_l2=2,
+        {"TrainSetA": 4000, "TrainSetB": 1600},
+        [MARGIN | {"extra": 0.6}],
+        balance=0.6,
+        longest=600,
+        blend=0.25,
         filtered=False,
     ),
-    "likelihood": SMALL._replace(options=PLAIN, architecture="nearest_neighbor"),
-    "architecture": SMALL._replace(options=PLAIN),
+    "likelihood": SMALL._replace(runs=[PLAIN], architecture="nearest_neighbor"),
+    "architecture": SMALL._replace(runs=[PLAIN]),
     "doubt": SMALL,
-    "blend": SMALL._replace(blend=0.3),
 }
 INGREDIENTS = {
-    "likelihood": "its tables, trained on 2,000 short RNAs",
+    "likelihood": "its tables, trained on 3,000 Rfam rows",
     "architecture": "+ the tables of `refined`",
     "doubt": "+ doubt about the references",
-    "blend": "+ a blend with Turner 2004",
 }
 
 
 def make(name: str, data: Path, threads: int | None = None) -> rnagc.Model:
-    recipe = RECIPES[name]
-    start = scaled(rnagc.load("turner2004"), PRIOR_SCALE)
-    layout = Layout(load_architecture(recipe.architecture))
-    wide = [table for table, part in layout.slices.items() if part.stop - part.start > WIDE]
-    model = rnagc.train(
-        recipe.architecture,
-        training_records(recipe, data),
-        "online",
-        start=start,
-        l2={"*": recipe.l2} | dict.fromkeys(wide, recipe.wide_l2),
-        threads=threads,
-        **dict[str, Any](recipe.options),
-    )
-    model = blended(model, recipe.blend)
+    model = trained(RECIPES[name], data, threads)
     command = "python scripts/remake_refined.py" + f" --recipe {name}" * (name != "default")
-    notes = ABOUT | {"command": command, "draws": dict(recipe.draws), "blend": recipe.blend}
-    model = model.replace(provenance={**model.provenance, **notes}, decoder="centroid", gamma=2.0)
-    return finished(model, data, threads) if recipe.finished else scaled(model, 1.0)
+    model = model.replace(provenance={**model.provenance, "command": command})
+    return tuned(model, data, threads) if RECIPES[name].tuned else model
 
 
-def training_records(recipe: Recipe, data: Path) -> list[Record]:
+def trained(recipe: Recipe, data: Path, threads: int | None = None) -> rnagc.Model:
+    start, pools = prior(recipe.architecture, PRIOR_SCALE), training_sets(recipe, data)
+    slices = Layout(start.grammar).slices
+    wide = [table for table, part in slices.items() if part.stop - part.start > WIDE]
+    runs = [
+        rnagc.train(
+            start,
+            drawn(recipe, pools, seed),
+            "online",
+            l2={"*": L2} | dict.fromkeys(wide, WIDE_L2),
+            seed=seed,
+            threads=threads,
+            **dict[str, Any](options),
+        )
+        for seed, options in enumerate(recipe.runs)
+    ]
+    parts = [((1 - recipe.blend) / len(runs), run) for run in runs]
+    model = weighted_sum([*parts, (recipe.blend, prior(recipe.architecture, 1.0))])
+    provenance = ABOUT | {
+        "draws": dict(recipe.draws),
+        "blend": recipe.blend,
+        "scale": recipe.scale,
+        "runs": [run.provenance["settings"] for run in runs],
+        "fingerprint": joined(run.provenance["fingerprint"] for run in runs),
+    }
+    model = model.replace(provenance=provenance, decoder="centroid", gamma=2.0)
+    return scaled(model, recipe.scale)
+
+
+def prior(architecture: str, scale: float) -> rnagc.Model:
+    """Turner 2004 in the architecture, whose other tables are zero."""
+    grammar, turner = load_architecture(architecture), scaled(rnagc.load("turner2004"), scale)
+    zero, known = zero_parameters(grammar).values, turner.parameters.values
+    values = {name: known.get(name, x) for name, x in zero.items()}
+    model = rnagc.Model(grammar, turner.parameters._replace(values=values))
+    return model.with_values({name: x for name, x in LONG_LOOPS.items() if name in values})
+
+
+def training_sets(recipe: Recipe, data: Path) -> dict[str, list[Record]]:
     names = corpus.TESTS | corpus.VALIDATION if recipe.filtered else ()
     held_out = [record for name in names for record in corpus.read(data, name)]
-    random, drawn = np.random.default_rng(0), []
+    pools = {}
+    for name in recipe.draws:
+        records = [
+            x
+            for x in corpus.read(data, name)
+            if SHORTEST * (name == "TrainSetA") <= len(x.sequence) <= recipe.longest
+            and 1 - str(x.structure).count(".") / len(x.sequence) >= LEAST_PAIRED.get(name, 0)
+            and x.family not in recipe.omitted
+        ]
+        pools[name] = corpus.unlike(records, held_out) if held_out else records
+    return pools
+
+
+def drawn(recipe: Recipe, pools: Mapping[str, Sequence[Record]], seed: int) -> list[Record]:
+    random, records = np.random.default_rng(seed), []
     for name, count in recipe.draws.items():
-        records = [x for x in corpus.read(data, name) if len(x.sequence) <= recipe.longest]
-        records = corpus.unlike(records, held_out) if held_out else records
         # Evenly spaced draws give each record its share, to within one.
-        ends = np.cumsum(shares(records, recipe.balance))
+        ends = np.cumsum(shares(pools[name], recipe.balance))
         places = ends.searchsorted((np.arange(count) + random.random()) / count)
-        drawn += [records[k] for k in places]
-    return drawn
+        records += [pools[name][k] for k in places]
+    return records
 
 
 def shares(records: Sequence[Record], balance: float) -> np.ndarray[Any, Any]:
@@ -135,10 +178,13 @@ def shares(records: Sequence[Record], balance: float) -> np.ndarray[Any, Any]:
     return np.asarray(weights / weights.sum())
 
 
-def blended(model: rnagc.Model, share: float) -> rnagc.Model:
-    turner, values = rnagc.load("turner2004").parameters.values, model.parameters.values
-    mixed = {name: (1 - share) * x + share * turner.get(name, 0.0) for name, x in values.items()}
-    return model.replace(parameters=model.parameters._replace(values=mixed))
+def weighted_sum(parts: Sequence[tuple[float, rnagc.Model]]) -> rnagc.Model:
+    first = parts[0][1]
+    values = {
+        name: np.sum([share * one.parameters.values[name] for share, one in parts if share], 0)
+        for name in first.parameters.values
+    }
+    return first.replace(parameters=first.parameters._replace(values=values))
 
 
 def scaled(model: rnagc.Model, factor: float) -> rnagc.Model:
@@ -149,11 +195,9 @@ def scaled(model: rnagc.Model, factor: float) -> rnagc.Model:
     return model.replace(parameters=parameters)
 
 
-def finished(model: rnagc.Model, data: Path, threads: int | None) -> rnagc.Model:
-    """With the scale of the best Brier score, and then the decoder of the best mean F."""
-    records = [x for name in corpus.VALIDATION for x in corpus.read(data, name)[::2]]
-    scale = min(SCALES, key=lambda factor: brier(scaled(model, factor), records[::2]))
-    model = scaled(model, scale)
+def tuned(model: rnagc.Model, data: Path, threads: int | None) -> rnagc.Model:
+    """With the decoder of the best mean F. The validation sets have about equal say."""
+    records = corpus.read(data, "new-families") + corpus.read(data, "VL0")[::2]
     truth = accuracy.pack([record.structure or "" for record in records])
 
     def mean_f(guesses: Sequence[str]) -> float:
@@ -166,18 +210,9 @@ def finished(model: rnagc.Model, data: Path, threads: int | None) -> rnagc.Model
         for decoder in found
         for gamma, guesses in zip(GAMMAS, found[decoder], strict=True)
     )
-    validation = {"records": len(records), "scale": scale, "mean_f": round(f, 4)}
+    validation = {"records": len(records), "mean_f": round(f, 4)}
     provenance = {**model.provenance, "validation": validation}
     return model.replace(decoder=decoder, gamma=gamma, provenance=provenance)
-
-
-def brier(model: rnagc.Model, records: Sequence[Record]) -> float:
-    """The squared error of the pair probabilities, less a constant."""
-    error = 0.0
-    for record in records:
-        left, right, values = model.ensemble(record.sequence).pairs(1e-3)
-        error += values @ (values - 2 * (nested(record.structure or "")[left] == right))
-    return error
 
 
 def digest(model: rnagc.Model, *more: object) -> str:

@@ -26,9 +26,17 @@ def test_without_corrections_it_is_turner_2004():
     zero = zero_parameters(grammar("refined"))
     values = {name: turner.parameters.values.get(name, x) for name, x in zero.values.items()}
     plain = rnagc.Model(grammar("refined"), zero._replace(values=values))
+    plain = plain.with_values({"long_loop": -np.inf})
     for sequence in [*JUNCTIONS[:3], *random_sequences(5, 60, 120)]:
         ours, theirs = plain.ensemble(sequence), turner.ensemble(sequence)
         np.testing.assert_allclose(ours.pair_probabilities, theirs.pair_probabilities, atol=1e-3)
+
+
+@pytest.mark.parametrize("left, right", [(0, 31), (31, 0), (15, 16), (30, 30), (40, 3), (80, 90)])
+def test_a_loop_of_any_size_has_a_score(left, right):
+    sequence = "GGG" + "A" * left + "GGGAAAACCC" + "A" * right + "CCC"
+    structure = "(((" + "." * left + "(((....)))" + "." * right + ")))"
+    assert np.isfinite(rnagc.load().score(sequence, structure))
 
 
 def test_near_copies_are_left_out():
@@ -51,5 +59,5 @@ def test_it_beats_the_minimum_free_energy_on_new_families(shared):
         rnagc.evaluate(records, model, resamples=0)["exact"]["per_sequence"]["f"]
         for model in ("refined", "turner2004")
     )
-    assert ours >= 0.614  # a floor against regressions: docs/refined.md has the figure
-    assert ours >= theirs + 0.02
+    assert ours >= 0.635
+    assert ours >= theirs + 0.03
