@@ -246,7 +246,12 @@ class Engine:
         """The sites, or with a capacity the length tables, as a buffer; None if they do not fit."""
         key = ("best64" if variant == "parser" else variant), capacity
         if key not in self._numbers:
-            if capacity is None:
+            if capacity is None and variant == "best32" and self.scores.quantum:
+                # Often all that is asked of energies, so their doubles are not worth keeping.
+                numbers = as_numbers(
+                    pack_sites(self.kernels.layout, self.scores), variant, self.step
+                )
+            elif capacity is None:
                 numbers = as_numbers(self._sites, variant, self.step)
             else:
                 lengths = pack_lengths(self.kernels.layout, self.scores, capacity)
