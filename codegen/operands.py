@@ -49,6 +49,8 @@ class Operand(NamedTuple):
     pair_row: str | None = None
     """For a pair, a pointer like `row` to the flow through it."""
     is_gap: bool = False
+    count_row: str | None = None
+    """If there is one, a pointer like `row` that takes the flow in place of `counts`."""
 
 
 class Loops:
@@ -203,13 +205,15 @@ class Loops:
         for site, sides in self.program.catalogue.sites_of(self.term):
             index, moving = self.program.catalogue.sites.index(site), sum(map(self._moves, sides))
             positions = list(map(self._position, sides))
-            row = None
+            row = count_row = None
             if moving == 1:
                 shift = self._shift(sides[-1])
+                count_row = minus(f"c->sites[{index}].flows", shift) if len(sides) == 1 else None
                 row = f"site_row(c, {index}, {at(positions[:-1])}, {shift}, lo, hi, {SCRATCH})"
             arguments = f"c, {index}, {at(positions)}"
             counts = (f"count_site({arguments}, times);",)
-            yield Operand(self._level(*sides), f"site_weight({arguments})", moving > 0, row, counts)
+            value = f"site_weight({arguments})"
+            yield Operand(self._level(*sides), value, moving > 0, row, counts, count_row=count_row)
 
     def _measures(self) -> Iterator[Operand]:
         spanning = span_measures(self.term)

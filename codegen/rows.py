@@ -88,16 +88,18 @@ def backward(loops: Loops, adjoint: str, to_node: bool = True) -> Lines:
         return _single_cell(loops, cells.backward(loops))
     *moving, node = [operand for operand in loops.operands if operand.moves]
     still = [operand for operand in loops.operands if not operand.moves]
-    each_cell = "for (int j = first; j <= hi; j++)"
+    each_cell = "EACH_FLOW(j, first, hi)"
     lone = [o._replace(counts=()) for o in moving if o.pair and not o.pair_row]
     by_cell = block(each_cell, cells.pass_back(lone, "c->flow[j]")) if lone else []
-    if counts := cells.counted(moving, "PROBABILITY(c->flow[j])", None):
+    count_rows = [operand.count_row for operand in moving if operand.count_row]
+    singly = [operand for operand in moving if not operand.count_row]
+    if counts := cells.counted(singly, "PROBABILITY(c->flow[j])", None):
         by_cell += block(f"if (c->counting) {each_cell}", counts)
     by_row = cells.pass_back(still, "total")
     pair_rows = [operand.pair_row for operand in moving if operand.pair_row]
     # The flow itself reads the node's cells, which are kept only if something needs it.
     always = any(operand.pair or operand.cell for operand in (*moving, *still))
-    if not (to_node or by_cell or by_row or pair_rows):
+    if not (to_node or by_cell or by_row or pair_rows or count_rows):
         return []
 
     def body(weight: str, rows: list[str]) -> Lines:
@@ -106,6 +108,7 @@ def backward(loops: Loops, adjoint: str, to_node: bool = True) -> Lines:
         plain = passed + ["vaccumulate(to + j, passed);"] * to_node
         each_vector = [*plain, f"const V flow = MUL(passed, load({rows[-1]} + j));"]
         each_vector += [f"vaccumulate({row} + j, flow);" for row in pair_rows]
+        each_vector += [f"if (c->counting) vaccumulate({row} + j, flow);" for row in count_rows]
         if by_cell:
             each_vector.append(("" if lone else "if (c->counting) ") + "store(c->flow + j, flow);")
         each_vector += ["sum = vadd(sum, flow);"] * bool(by_row)
@@ -113,7 +116,7 @@ def backward(loops: Loops, adjoint: str, to_node: bool = True) -> Lines:
         full += ["const T total = lane_sum(sum);", *by_row] if by_row else []
         if always or not to_node:
             return start + full
-        if not (by_cell or by_row):
+        if not (by_cell or by_row or count_rows):
             return [*start, f"(void){rows[-1]};", *block(EACH_VECTOR, plain)]
         return start + block("if (c->counting)", full) + block(f"else {EACH_VECTOR}", plain)
 

@@ -32,7 +32,9 @@ _SHARED_JOB = 150
 
 def mea_gains(pairs: SparsePairs, unpaired: Floats, gammas: Floats) -> Floats:
     """2 gamma p(i, j), less the unpaired probabilities that the pair gives up (Do et al. 2006)."""
-    return 2 * gammas[:, None] * pairs.values - (unpaired.take(pairs.left) + unpaired.take(pairs.right))
+    return 2 * gammas[:, None] * pairs.values - (
+        unpaired.take(pairs.left) + unpaired.take(pairs.right)
+    )
 
 
 def centroid_gains(pairs: SparsePairs, gammas: Floats) -> Floats:

@@ -77,10 +77,8 @@ INLINE void band_backward(Context *c, int index, int i, Range row) {
     filter_backward(c, index, i, row);
     return;
   }
-  if (has_history(spec) && !c->counting) {
-    left_run_backward(c, index, i, row);
-    return;
-  }
+  if (has_history(spec)) left_run_backward(c, index, i, row);
+  if (has_history(spec) && !c->counting) return;
   const int least = i + NODES[spec->child].least, lo = floor_lanes(row.first), hi = past_lanes(row.last);
   /* A copy with wide margins of zeros, so that a shifted tile can read past both ends. */
   T *from = c->padded;

@@ -30,6 +30,7 @@ typedef struct {
   int32_t *code[MOST_SIDES]; /* per position, what the side there adds to the index */
   T *profiles;               /* its weights by the position of the last side: see profile_count */
   Range *filled;
+  T *flows; /* with one side: by its position, the flow that is still to be counted */
 } Site;
 
 /* weight * row[j] * run[j], which is zero left of column `first`. */
@@ -120,6 +121,7 @@ typedef struct {
   Split splits[SPLIT_COUNT + 1];
   T *runs[TRACK_COUNT + 1];        /* the weight of a run, by [length][end] */
   double *cover[TRACK_COUNT + 1];  /* its running sum is how often the track emits a residue */
+  V *wide_cover[TRACK_COUNT + 1];  /* more of that, with its lanes still to be added up */
   T *spans[SPAN_COUNT + 1];        /* by length */
   T *opening, *closing;            /* closing is by [left residue's code][position] */
   T *stacked;

@@ -44,30 +44,36 @@ ROUTINE void grid_forward(Context *c, int index, int i, Range row) {
   }
 }
 
-/* Count the tile's uses of left length l. `to_child` is what it adds to the adjoints of row i + l. */
-INLINE void count_grid_tile(int width, Context *c, int index, int i, int l, int j, Range rights,
-                            const V *to_child) {
+/* What the right lengths pass to the child beside left length l, but for the left run. With
+ * `counting`, each also takes its flow, given the child's cells times that run. */
+INLINE void sum_rights(int width, int counting, const Context *c, int index, int l, Range rights, const V *inner, V *sum) {
   const BandSpec *spec = &BANDS[index];
-  Band *band = &c->bands[index];
-  const T *child = cells(c, spec->child, i + l) + j;
-  const V left_run = splat(run_row(c, spec->left.track, l)[i + l]);
-  V inner[TILE], *flows = band->flows + band_entry(spec, l, rights.first);
-  if (TRACKS[spec->left.track].site >= 0 || TRACKS[spec->right.track].site >= 0) {
-    V total = splat(ZERO);
+  const Band *band = &c->bands[index];
+  const ptrdiff_t entry = band_entry(spec, l, rights.first), step = spec->left.most + 1;
+  const T *weight = band->weights + entry, *outer = band->tiles + rights.first * TILE_CELLS;
+  V *flow = band->flows + counting * entry;
+  EACH(v, width) sum[v] = splat(ZERO);
+  for (int r = rights.first; r <= rights.last; r++, weight += step, outer += TILE_CELLS) {
+    V dot = counting ? *flow : splat(ZERO);
     EACH(v, width) {
-      const V flow = MUL(to_child[v], load(child + v * LANES));
-      if (spec->right.most) vaccumulate(c->flow + j + v * LANES, flow);
-      total = vadd(total, flow);
+      const V adjoint = load(outer + v * LANES);
+      sum[v] = vadd(sum[v], MUL(splat(*weight), adjoint));
+      if (counting) dot = vadd(dot, MUL(inner[v], adjoint));
     }
-    count_run(c, spec->left.track, l, i + l, PROBABILITY(lane_sum(total)) * c->job->count_weight);
+    if (counting) *flow = dot, flow += step;
   }
-  EACH(v, width) inner[v] = MUL(left_run, load(child + v * LANES));
-  for (int r = rights.first; r <= rights.last; r++, flows += spec->left.most + 1) {
-    const T *outer = band->tiles + r * TILE_CELLS;
-    V dot = *flows;
-    EACH(v, width) dot = vadd(dot, MUL(inner[v], load(outer + v * LANES)));
-    *flows = dot;
+}
+
+/* Count the residues of the runs, given what sum_rights had and gave. */
+INLINE void cover_runs(int width, Context *c, const BandSpec *spec, int i, int l, int j, const V *inner, const V *sum) {
+  V total = splat(ZERO);
+  EACH(v, width) {
+    const V flow = MUL(sum[v], inner[v]);
+    if (spec->right.most) vaccumulate(c->flow + j + v * LANES, flow);
+    total = vadd(total, flow);
   }
+  c->wide_cover[spec->left.track][i] += probabilities(total);
+  c->wide_cover[spec->left.track][i + l] -= probabilities(total);
 }
 
 /* Here j is a column of the child, so that all but the first loads are aligned. */
@@ -84,20 +90,22 @@ INLINE void grid_tile_backward(int width, Context *c, int index, int i, const T 
   for (int l = spec->left.least; l <= MIN(spec->left.most, room); l++) {
     const Range rights = {band->rights[l].first, MIN(band->rights[l].last, longest)};
     if (rights.first > rights.last) continue;
-    V sum[TILE];
-    EACH(v, width) sum[v] = splat(ZERO);
-    for (int r = rights.first; r <= rights.last; r++) {
-      const V weight = splat(band->weights[band_entry(spec, l, r)]);
-      const T *outer = band->tiles + r * TILE_CELLS;
-      EACH(v, width) sum[v] = vadd(sum[v], MUL(weight, load(outer + v * LANES)));
-    }
     const V left_run = splat(run_row(c, spec->left.track, l)[i + l]);
+    V sum[TILE], inner[TILE];
+    if (c->counting) {
+      const T *child = cells(c, spec->child, i + l) + j;
+      EACH(v, width) inner[v] = MUL(left_run, load(child + v * LANES));
+      sum_rights(width, 1, c, index, l, rights, inner, sum);
+      cover_runs(width, c, spec, i, l, j, inner, sum);
+    } else {
+      sum_rights(width, 0, c, index, l, rights, NULL, sum);
+    }
     T *to = adjoints(c, spec->child, i + l) + j;
-    EACH(v, width) vaccumulate(to + v * LANES, sum[v] = MUL(left_run, sum[v]));
-    if (c->counting) count_grid_tile(width, c, index, i, l, j, rights, sum);
+    if (!has_history(spec)) EACH(v, width) vaccumulate(to + v * LANES, MUL(left_run, sum[v]));
   }
 }
 
+/* A band with a history has a faster way to pass its adjoints on, and comes here only to count. */
 ROUTINE void grid_backward(Context *c, int index, int i, const T *from, Range row) {
   const BandSpec *spec = &BANDS[index];
   const int first = MAX(i + spec->left.least + NODES[spec->child].least, row.first - spec->right.most);

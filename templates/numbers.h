@@ -143,6 +143,15 @@ INLINE T lane_sum(V vector) {
 #endif
 }
 
+INLINE V probabilities(V flow) {
+#if defined(RNAGC_SUM)
+  return PROBABILITY(flow);
+#else
+  for (int lane = 0; lane < LANES; lane++) flow[lane] = (T)PROBABILITY(flow[lane]);
+  return flow;
+#endif
+}
+
 /* A bit for each lane in which a is greater than b. */
 INLINE uint64_t lanes_above(V a, V b) {
 #if defined(X86_ABOVE)

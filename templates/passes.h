@@ -56,11 +56,11 @@ static int report_pairs(Context *c, int i) {
   rnagc_job *job = c->job;
   double *row = c->pairs.row[i];
   const Range partners = {i + 1, MIN(c->n - 1, i + MIN(c->span, job->max_span - 1))};
-  if (partners.first > partners.last) return 1;
+  if (partners.first > partners.last || !job->paired) return 1;
   V total = {0};
   for (int j = floor_lanes(partners.first); j <= partners.last; j += LANES) {
-    V found = load(row + j);
-    UNROLLED for (int lane = 0; lane < LANES; lane++) found[lane] = MIN(PROBABILITY(found[lane]), 1);
+    V found = probabilities(load(row + j));
+    UNROLLED for (int lane = 0; lane < LANES; lane++) found[lane] = MIN(found[lane], 1);
     store(row + j, found);
     store(c->paired + j, load(c->paired + j) + found);
     total += found;
@@ -82,6 +82,22 @@ static void mirror(double *matrix, size_t n, size_t span) {
     for (size_t columns = rows; columns < MIN(n, rows + SIDE + span); columns += SIDE)
       for (size_t j = columns; j < MIN(n, columns + SIDE); j++)
         for (size_t i = rows; i < MIN(j, rows + SIDE); i++) matrix[j * n + i] = matrix[i * n + j];
+}
+
+/* Some counts wait in arrays by position until the pass is over. */
+ROUTINE void begin_counts(Context *c) {
+  for (int k = 0; k < SITE_COUNT; k++) set_rows(c, c->sites[k].flows, is_tabulated(k), ZERO);
+  for (int k = 0; k < TRACK_COUNT; k++) memset(c->wide_cover[k], 0, (size_t)(c->n + 1) * sizeof(V));
+}
+
+ROUTINE void end_counts(Context *c) {
+  const double weight = c->job->count_weight;
+  for (int k = 0; k < SITE_COUNT; k++)
+    for (int p = -CODE_MARGIN; is_tabulated(k) && p < c->n + CODE_MARGIN; p++)
+      if (c->sites[k].flows[p] != ZERO) count_site(c, k, AT(p), PROBABILITY(c->sites[k].flows[p]) * weight);
+  for (int k = 0; k < TRACK_COUNT; k++)
+    for (int p = 0; p < c->n; p++) c->cover[k][p] += lane_sum(c->wide_cover[k][p]) * weight;
+  count_band_lengths(c);
 }
 
 static int outside_strip(Context *c, int turn) {
@@ -113,12 +129,13 @@ ROUTINE int outside(Context *c) {
   rnagc_job *job = c->job;
   feclearexcept(FE_ALL_EXCEPT);
   set_rows(c, c->paired, 1, 0);
+  if (c->counting) begin_counts(c);
   for (int k = 0; k < BAND_COUNT && !c->counting; k++) clear_diagonals(c, &c->bands[k]);
   const int status = each_strip(c, outside_strip, strip_count(c), LOCAL_FLOW ? c->threads : 1);
   if (status != RNAGC_DONE) return status;
   if (job->paired) memcpy(job->paired, c->paired, (size_t)c->n * sizeof(double));
   if (has_overflowed()) return RNAGC_OUT_OF_RANGE;
-  if (c->counting) count_band_lengths(c);
+  if (c->counting) end_counts(c);
   if (job->probabilities) mirror(job->probabilities, (size_t)c->n, (size_t)job->max_span);
   return RNAGC_DONE;
 }

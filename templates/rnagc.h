@@ -71,7 +71,7 @@ typedef struct {
   double *scores;   /* of each structure; for a sample, the log of its probability */
   int32_t culprit;  /* the residue that opens the loop that has no parse; -1 for the exterior */
   double *probabilities; /* length x length, zeroed by the caller; made symmetric */
-  double *paired;        /* per residue */
+  double *paired;        /* per residue; the other two are made only with this */
   rnagc_pair *pairs;     /* by row; the caller gives it to rnagc_free */
   int64_t pair_count;
   size_t pair_capacity;

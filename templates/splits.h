@@ -20,6 +20,10 @@ ROUTINE int list_splits(int *restrict listed, const T *left, const T *bars, Rang
   return count;
 }
 
+/* The columns at which c->flow is not zero, which are few in most rows. */
+#define EACH_FLOW(j, first, last)                                                                  \
+  for (int left = list_splits(c->listed, c->flow, NULL, (Range){first, last}), j; left && (j = c->listed[--left], 1);)
+
 /* Rows in the band end at different columns, so they go one by one into a row that is longer. */
 INLINE int group_size(const Context *c, const SplitSpec *of) {
   return NODES[of->node].flags & ~NODES[of->right].flags & EXTERIOR && c->span < c->n ? 1 : SPLIT_GROUP;

@@ -115,10 +115,13 @@ ROUTINE size_t lay_out(Context *c) {
   for (int k = 0; k < TRACK_COUNT; k++) {
     c->runs[k] = take_rows(c, &arena, (size_t)TRACKS[k].longest + 1, sizeof(T));
     c->cover[k] = take_rows(c, &arena, c->counting, sizeof(double));
+    c->wide_cover[k] = take_rows(c, &arena, !PARSING && c->counting, sizeof(V));
   }
   for (int k = 0; k < SITE_COUNT; k++) {
     for (int side = 0; side < SITES[k].sides; side++) c->sites[k].code[side] = take_rows(c, &arena, 1, sizeof(int32_t));
-    if (is_tabulated(k)) c->sites[k].profiles = take_rows(c, &arena, 1, sizeof(T));
+    if (!is_tabulated(k)) continue;
+    c->sites[k].profiles = take_rows(c, &arena, 1, sizeof(T));
+    c->sites[k].flows = take_rows(c, &arena, c->counting, sizeof(T));
   }
   if (PARSING) return arena.next - (uintptr_t)c->job->workspace;
 
