@@ -139,8 +139,20 @@ output_option = click.option(
     metavar="FILE",
     help="Write here, gzipped if the name ends in .gz.  [default: standard output]",
 )
+_SUFFIXES = {"ct": "ct", "bpseq": "bpseq", "sto": "stockholm", "stk": "stockholm", "jsonl": "jsonl"}
+
+
+def _format(context: click.Context, _: click.Parameter, named: str | None) -> str:
+    """Options that were given come first, so the output is known by now."""
+    name = str(context.params.get("output")).lower().removesuffix(".gz")
+    return named or _SUFFIXES.get(os.path.splitext(name)[1][1:], "vienna")
+
+
 format_option = click.option(
-    "--format", type=click.Choice(FORMATS), default="vienna", show_default=True
+    "--format",
+    type=click.Choice(FORMATS),
+    callback=_format,
+    help="[default: as -o ends in .ct, .bpseq, .sto, .stk or .jsonl, or else vienna]",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Write JSON.")
 threads_option = click.option(

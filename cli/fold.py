@@ -36,7 +36,7 @@ def command(
     Examples:
       rnagc fold rnas.fa
       echo GGGGAAAACCCC | rnagc fold -
-      rnagc fold rnas.fa --decoder mea --gamma 2 --format ct -o rnas.ct
+      rnagc fold rnas.fa --decoder mea --gamma 2 -o rnas.ct
       rnagc fold rna.fa --gamma auto --shape rna.shape
       rnagc fold genome.fa.gz -m turner2004 --temperature 25 --max-span 200
     """

@@ -52,6 +52,15 @@ def test_command_and_python_agree(decoder):
     assert found["unit"] == model.unit
 
 
+def test_the_name_of_the_output_chooses_its_format_unless_one_is_given(tmp_path):
+    def written(name, *options):
+        invoke("fold", "-", *options, "-o", str(tmp_path / name), stdin=TRNA)
+        return (tmp_path / name).read_text()
+
+    assert written("a.CT") == written("a.txt", "--format", "ct") != written("b.txt")
+    assert written("b.ct", "--format", "vienna") == written("b.txt")
+
+
 def test_t_is_u_and_the_letters_are_echoed():
     dna = "AAATTTTCTCCGGAATATTGATTGAATGAA"
     spellings = [dna, dna.lower(), dna.replace("T", "U")]
