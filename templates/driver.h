@@ -67,11 +67,14 @@ static int run_job(rnagc_job *job, int windows) {
   return status;
 }
 
+/* Strips must guess their scales ahead, and row by row none is guessed. So a doubtful result is worked
+ * out again in that way. An outside pass without `paired` is there for counts, or to vouch for such a
+ * result, for which it needs the same scales. */
 int rnagc_run(rnagc_job *job) {
-  const int n = job->length, in_windows = !PARSING && n > 2 * WINDOW && job->max_span >= n && !job->weight_counts;
-  const int status = run_job(job, in_windows ? floor_lanes(n) / WINDOW + 1 : 1);
-  /* Strips must guess their scales ahead. Row by row, none is guessed. */
-  return SUMMING && in_windows && status == RNAGC_OUT_OF_RANGE ? run_job(job, 1) : status;
+  const int n = job->length, by_rows = PARSING || job->weight_counts || (job->task == RNAGC_OUTSIDE && !job->paired);
+  if (by_rows || n <= 2 * WINDOW || job->max_span < n) return run_job(job, 1);
+  const int status = run_job(job, floor_lanes(n) / WINDOW + 1);
+  return SUMMING && (status == RNAGC_OUT_OF_RANGE || status == RNAGC_UNVERIFIED) ? run_job(job, 1) : status;
 }
 
 void rnagc_free(void *memory) { free(memory); }

@@ -64,3 +64,13 @@ def test_scales_that_cannot_be_guessed_ahead_need_no_slower_kernel():
     assert shifted.log_partition == pytest.approx(plain.log_partition + shift.sum(), abs=1e-8)
     np.testing.assert_allclose(shifted.paired, plain.paired, rtol=0, atol=1e-9)
     assert not any(variant == "logsum" for variant, _ in engine._numbers)
+
+
+def test_weight_that_a_guessed_scale_loses_is_not_missed():
+    """Within one strip the weights fall just so far that some cells underflow, and not all."""
+    kernels, rng = kernels_of(text_source(GRAMMAR)), np.random.default_rng(1)
+    engine = Engine(kernels, expand(kernels.grammar, random_parameters(kernels.grammar, rng)))
+    codes, shift = encode(random_sequence(rng, 420)), np.repeat([-24.0, 0.0], [32, 388])
+    shifted, expected = Evidence(shift, shift, shift), engine.log_partition(codes) + shift.sum()
+    assert engine.log_partition(codes, shifted) == pytest.approx(expected, abs=1e-8)
+    assert engine.sample(codes, 1, 0, shifted)[2] == pytest.approx(expected, abs=1e-8)
