@@ -30,6 +30,16 @@ def with_dirty_workspace(run):
     return dirty
 
 
+def exercise_windows(engine, rng):
+    """The least lengths at which, with the widest vectors, sums have threads and maxima windows."""
+    with suppress(NoStructureError), jobs.sharing(3):
+        codes = encode(random_sequence(rng, rng.integers(577, 600)))
+        assert (engine.posterior(codes, cutoff=0.01).paired <= 1 + 1e-9).all()
+        codes = encode(random_sequence(rng, rng.integers(769, 800)))
+        [structure], [best] = engine.best(codes)
+        assert engine.parse(codes, partners(structure)) == best
+
+
 def exercise(seed):
     rng = np.random.default_rng(abs(seed))
     kernels = kernels_of(text_source(GRAMMAR if seed < 0 else random_grammar(rng)))
@@ -48,6 +58,8 @@ def exercise(seed):
             assert abs(posterior.log_partition - log_z) < 1e-9
             assert (posterior.paired <= 1 + 1e-9).all()
             assert np.isfinite(engine.expect([Example(codes, evidence)])[1].weights).all()
+    if kernels.layout.time_power <= 3:
+        exercise_windows(engine, rng)
     print(seed, sorted(kernels._loaded), flush=True)
 
 
