@@ -12,7 +12,9 @@ from rnagc.codegen.syntax import Lines, block, braces, product
 
 
 def split_spec(loops: Loops) -> str:
-    return braces(*map(loops.program.name, (loops.node, *loops.term.refs.values())))
+    left, right = loops.term.refs.values()
+    names = map(loops.program.name, (loops.node, left, right))
+    return braces(*names, loops.program.schedule.least[left])
 
 
 class StepWriter:

@@ -26,7 +26,7 @@ INLINE void split_at(Context *c, int backward, const SplitSpec *of, int i, int k
 INLINE void split_cell(Context *c, int backward, const SplitSpec *of, int i, int block, int j) {
   const Range splits = block_splits(c, of->left, i, block);
   const int last = j - NODES[of->right].least;
-  if (NODES[of->left].least == 0 && i <= last) split_at(c, backward, of, i, i, j);
+  if (of->shortest == 0 && i <= last) split_at(c, backward, of, i, i, j);
   for (int k = splits.first; k <= MIN(splits.last, last); k++) split_at(c, backward, of, i, k, j);
 }
 

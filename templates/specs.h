@@ -56,6 +56,7 @@ typedef struct {
 /* Two nodes side by side. */
 typedef struct {
   int node, left, right;
+  int shortest; /* that the left one derives; its row may start earlier, with those of its recursion */
 } SplitSpec;
 
 /* One node between two bounded runs. A side without a run has one of length 0. */

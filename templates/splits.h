@@ -64,10 +64,15 @@ INLINE int list_needed(Context *c, int index, int i, T skip, int *listed, Range 
   return count;
 }
 
+/* At an earlier split the left operand is zero, and the right one may not have been filled yet. */
+INLINE Range column_splits(const Context *c, const SplitSpec *of, int i) {
+  return overlap(range_of(c, &NODES[of->left], i), (Range){i + of->shortest, c->n});
+}
+
 /* A split in the last column is a dot product. Each row brings one more cell of the right operand. */
 INLINE void column_forward(Context *c, int index, int i) {
   const SplitSpec *of = &SPLITS[index];
-  const Range splits = range_of(c, &NODES[of->left], i);
+  const Range splits = column_splits(c, of, i);
   const T *left = cells(c, of->left, i);
   T *column = c->splits[index].column, *out = cells(c, of->node, i);
   if (splits.first <= splits.last) column[splits.first] = stored(c, of->right, splits.first, c->n);
@@ -156,7 +161,7 @@ INLINE T *owed_row(const Context *c, int index, int i) {
 
 INLINE void column_backward(Context *c, int index, int i) {
   const SplitSpec *of = &SPLITS[index];
-  const Range splits = range_of(c, &NODES[of->left], i);
+  const Range splits = column_splits(c, of, i);
   const T *left = cells(c, of->left, i), *column = c->splits[index].column;
   T *to_column = c->splits[index].column_adjoints, *to_left = adjoints(c, of->left, i), *owed = owed_row(c, index, i);
   const V adjoint = splat(adjoints(c, of->node, i)[c->n]);

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from exercise import with_dirty_workspace
 
 from oracles import reference
 from oracles.grammars import random_parameters, random_sequence
 from rnagc.codegen.kernels import kernels_of
 from rnagc.codegen.program import plan
 from rnagc.dsl.source import text_source
+from rnagc.runtime.engine import jobs
 from rnagc.runtime.engine.engine import Engine
 from rnagc.runtime.engine.evidence import Evidence
 from rnagc.runtime.parameters.scores import expand
@@ -97,3 +99,29 @@ def test_left_recursion_inside_pairs(text, turned, span):
     found = engine.posterior(encode(sequence), evidence, dense=True)
     assert found.log_partition == pytest.approx(expected.log_partition, abs=1e-9)
     np.testing.assert_allclose(found.matrix, expected.pair_probabilities, rtol=0, atol=1e-9)
+
+
+UNEVEN = """
+architecture uneven
+ambiguous
+table near[a | b]
+S -> L S | empty
+L -> M a
+c M -> L (a S b) : near[a | c] | L T | empty
+T -> S (a b)
+"""
+
+
+def test_a_split_whose_left_part_recurses_with_one_that_can_be_empty(monkeypatch):
+    """L shares its rows' first cell with M but is never empty, so S and T come later in a row."""
+    kernels, rng = kernels_of(text_source(UNEVEN)), np.random.default_rng(0)
+    scores = expand(kernels.grammar, random_parameters(kernels.grammar, rng))
+    sequence = random_sequence(rng, 20)
+    expected = reference.evaluate(kernels.grammar, scores, sequence)
+    monkeypatch.setattr(jobs, "run", with_dirty_workspace(jobs.run))
+    engine = Engine(kernels, scores)
+    engine.posterior(encode(sequence))  # so that there is a workspace
+    found = engine.posterior(encode(sequence), dense=True)
+    assert found.log_partition == pytest.approx(expected.log_partition, abs=1e-9)
+    np.testing.assert_allclose(found.matrix, expected.pair_probabilities, rtol=0, atol=1e-9)
+    assert "logsum" not in kernels._loaded  # which would hide a NaN from the faster kernel
