@@ -21,6 +21,7 @@ import rnagc
 from rnagc.runtime import accuracy
 from rnagc.runtime.evaluation import predict
 from rnagc.runtime.formats import Record
+from rnagc.runtime.structure import nested
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "scripts"))
 import corpus
@@ -183,6 +184,19 @@ def calibration(bench: Bench) -> None:
     rnagc.plot.reliability(cases, title="refined, on TestSetA, TestSetB and TS0").save(path)
     print(f"\nThe reliability plot is {path}")
 
+    def cell(model: rnagc.Model, name: str) -> str:
+        predicted, found = [], []
+        for record in read(bench.data, name):
+            left, right, values = model.ensemble(record.sequence).pairs(0.5)
+            predicted += [values]
+            found += [nested(record.structure or "")[left] == right]
+        return " / ".join(f"{np.concatenate(x).mean():.2f}" for x in (predicted, found))
+
+    names, turner = ("TestSetA", "TestSetB", "TS0", "PDB", "Hajdin"), rnagc.load("turner2004")
+    both = {remake.NAME: model, "turner2004": turner}
+    rows = ([f"`{label}`", *(cell(one, x) for x in names)] for label, one in both.items())
+    table("Pairs above one half: mean probability / share in the reference", ["", *names], rows)
+
 
 def speed(_: Bench) -> None:
     model = rnagc.load(remake.NAME)
@@ -190,8 +204,9 @@ def speed(_: Bench) -> None:
     def rows() -> Iterator[Sequence[object]]:
         for length, count in ((300, 10), (1000, 1)):
             sequences = random_sequences(length, count)
-            [ours] = seconds(partial(model.fold_many, sequences, threads=1), rounds=3)
-            theirs = min(vienna_seconds(sequences)[1] for _ in range(2))
+            fold = partial(model.fold_many, sequences, threads=1)
+            turns = [(*seconds(fold, rounds=2), vienna_seconds(sequences)[1]) for _ in range(3)]
+            ours, theirs = np.min(turns, 0)
             times = (f"{1000 * x / count:,.1f}" for x in (ours, theirs))
             yield [f"{length:,}", *times, f"{theirs / ours:.0f}x"]
 
