@@ -6,6 +6,9 @@ The cases come from the training families of moderate length that are well paire
 that is not nearly invariant, the same re-aligned by MAFFT (which must be installed), and 1 to 20
 rows of each. The network learns the share of rows that hold a pair. The shipped OUTPUT is
 models/consensus_network.json.
+
+`refined` was trained on these families, so the network would learn to trust it too much. Each case
+is therefore folded by a smaller relative of `refined` that has not seen its family.
 """
 
 from __future__ import annotations
@@ -24,7 +27,7 @@ from scipy.special import expit
 
 import rnagc
 from rnagc.runtime.consensus.components import Component, Subject
-from rnagc.runtime.consensus.methods import OPINIONS
+from rnagc.runtime.consensus.methods import opinions
 from rnagc.runtime.consensus.stacking import Network, Places, candidates, weighted_pairs
 from rnagc.runtime.consensus.substitution import shipped_values
 from rnagc.runtime.decoders import centroid_gains, maximise
@@ -32,6 +35,15 @@ from rnagc.runtime.engine.evidence import Floats
 from rnagc.runtime.formats.alignment import GAP
 from rnagc.runtime.structure import nested
 
+sys.path.append(str(Path(__file__).resolve().parents[1] / "scripts"))
+import remake_refined as remake
+
+STAND_IN = remake.Recipe(
+    {"Rfam": 3500, "TR0": 600, "TrainSetA": 300, "TrainSetB": 250},
+    [remake.DOUBT],
+    longest=300,
+    scale=0.6,
+)
 GAMMAS = np.array([1, 1.5, 2, 2.5, 3, 4])
 DEPTHS = (1, 2, 3, 4, 6, 20)
 PARTS, NETWORKS, UNITS, PASSES, BATCH, RATE, DECAY = 3, 3, 12, 8, 512, 0.02, 1e-3
@@ -80,11 +92,20 @@ def realigned(sample: rnagc.Alignment) -> rnagc.Alignment:
     return sample._replace(rows=rows, structure=None)
 
 
+def part_of(family: str) -> int:
+    return zlib.crc32(family.encode()) % PARTS
+
+
+def stand_in(data: Path, part: int) -> rnagc.Model:
+    names = [family.name for family in rnagc.read_alignments(data / "alignments/train")]
+    omitted = {name for name in names if part_of(name) == part}
+    return remake.trained(STAND_IN._replace(omitted=omitted), data)
+
+
 def case(
-    alignment: rnagc.Alignment,
-    reference: rnagc.Alignment,
-    components: Sequence[Component] = OPINIONS,
+    alignment: rnagc.Alignment, reference: rnagc.Alignment, panels: Sequence[Sequence[Component]]
 ) -> Case:
+    """`panels` has the components for each part."""
     codes, values = alignment.codes(), shipped_values()
     present, held = codes != GAP, np.zeros((alignment.columns,) * 2)
     for row, record in zip(present, reference.records(), strict=True):
@@ -92,10 +113,9 @@ def case(
         left = np.flatnonzero(mates > np.arange(len(mates)))
         held[places[left], places[mates[left]]] += 1 / len(codes)
     both = np.triu(present.T.astype(float) @ present / len(codes), 1)
-    found = candidates(Subject(codes, values), components)  # this subject keeps large matrices
-    return Case(
-        zlib.crc32(reference.name.encode()) % PARTS, Subject(codes, values), *found, held, both
-    )
+    part = part_of(reference.name)
+    found = candidates(Subject(codes, values), panels[part])  # this subject keeps large matrices
+    return Case(part, Subject(codes, values), *found, held, both)
 
 
 def descend(features: Floats, held: Floats, present: Floats, seed: int) -> list[Floats]:
@@ -171,10 +191,13 @@ def fit(sets: dict[str, list[Case]], output: str | None) -> None:
 def main(data: str = "../shared/data", output: str | None = None) -> None:
     folder = Path(data, "alignments/train")
     curated = list(samples(folder, [10], seed=1, identity=0.9))
+    panels = [opinions(stand_in(Path(data), part)) for part in range(PARTS)]
     sets = {
-        "curated": [case(one, one) for one in curated],
-        "MAFFT": [case(realigned(one), one) for one in curated],
-        "any depth": [case(one, one) for one in samples(folder, DEPTHS, 2, identity=np.inf)],
+        "curated": [case(one, one, panels) for one in curated],
+        "MAFFT": [case(realigned(one), one, panels) for one in curated],
+        "any depth": [
+            case(one, one, panels) for one in samples(folder, DEPTHS, 2, identity=np.inf)
+        ],
     }
     fit(sets, output)
 

@@ -11,7 +11,7 @@ from rnagc.runtime.consensus.covariation import Covariation
 from rnagc.runtime.consensus.stacking import Stacked
 from rnagc.runtime.distribution import Gamma
 from rnagc.runtime.formats.streams import StrPath
-from rnagc.runtime.loading import DEFAULT_ENERGIES
+from rnagc.runtime.loading import DEFAULT_ENERGIES, DEFAULT_MODEL
 from rnagc.runtime.model import Model
 
 DEFAULT_METHOD = "mixture"
@@ -46,16 +46,15 @@ def named_methods(model: Model | StrPath | None = None) -> dict[str, Method]:
     }
 
 
-_SCORES = Averaged("refined", Covariation(0.2, 0.4, True, None), gaps=0.5)
-_EVOLUTION = Phylogenetic(gaps=0.5, strength=0.6)
-OPINIONS = (
-    _SCORES,
-    _EVOLUTION,
-    Phylogenetic(gaps=0.5),
-    EachRow("refined", most_rows=64, hints=(_SCORES, _EVOLUTION)),
-)
-"""What the default's network reads. After a change, train it with benchmarks/consensus_fit.py."""
-MIXTURE = Method([(1, Stacked(OPINIONS))], gamma=2.0)
+def opinions(model: Model | StrPath = DEFAULT_MODEL) -> tuple[Component, ...]:
+    """What the default's network reads. After a change, train it with consensus_fit.py."""
+    scores = Averaged(model, Covariation(0.2, 0.4, True, None), gaps=0.5)
+    evolution = Phylogenetic(gaps=0.5, strength=0.6)
+    rows = EachRow(model, most_rows=64, hints=(scores, evolution))
+    return scores, evolution, Phylogenetic(gaps=0.5), rows
+
+
+MIXTURE = Method([(1, Stacked(opinions()))], gamma=2.0)
 METHODS = (DEFAULT_METHOD, *named_methods())
 
 

@@ -15,7 +15,7 @@ from rnagc import Averaged, Consensus, EachRow, Method, Phylogenetic
 from rnagc.cli.main import rnagc as cli
 from rnagc.runtime.consensus import likelihoods, stacking, trees
 from rnagc.runtime.consensus.components import Subject
-from rnagc.runtime.consensus.methods import METHODS, OPINIONS
+from rnagc.runtime.consensus.methods import METHODS, opinions
 from rnagc.runtime.consensus.substitution import read_values, shipped_values
 from rnagc.runtime.engine.evidence import Evidence
 from rnagc.runtime.measures import distances
@@ -299,7 +299,7 @@ def test_the_default_is_the_posterior_under_the_networks_log_odds():
     rows = ["GGGC-AAAGCCC", "GGAC-AAUGUCC", "GGUC-NAAGACU"]
     ours = Consensus(rows)
     subject = Subject(ours.alignment.codes(), shipped_values())
-    left, right, features = stacking.candidates(subject, OPINIONS)
+    left, right, features = stacking.candidates(subject, opinions())
     places, odds = subject.columns.places, np.full((12, 12), -np.inf)
     odds[places[left], places[right]] = stacking.shipped_network().log_odds(features)
     expected, weights = np.zeros((12, 12)), {}
