@@ -81,8 +81,15 @@ typedef struct {
   uint32_t *users;            /* per k, a bit for each row whose left operand is not zero */
 } Split;
 
+/* How large the cells of a finished row are, as log2 without their scale. */
+typedef struct {
+  int row;
+  int64_t bits;
+} Size;
+
 /* What the residues that have been begun amount to. */
 typedef struct {
+  Size size;                    /* of the highest row that is known */
   int64_t scale_exponent;       /* cells that span them all are scaled by 2 to this power */
   int weighty[TRACK_COUNT + 1]; /* whether any of them weighs anything in that track */
 } Begun;
@@ -106,8 +113,6 @@ typedef struct {
   const T *weights, *length_weights;
   uint8_t *sequence;
   Begun begun, *shared_begun;
-  int sized_row;
-  int64_t size; /* log2 of the cells of that row, without their scale */
 
   int windows, threads;
   Range strip, window;

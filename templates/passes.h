@@ -8,6 +8,8 @@ static int inside_strip(Context *c, int turn) {
   const int reached = open_strip(c, strip_count(c) - 1 - turn);
   const Range strip = c->strip;
   wait_for(c, turn, 1);
+  /* A thread that joins late has seen no sizes of its own. */
+  if (c->begun.size.row < c->shared_begun->size.row) c->shared_begun->size = c->begun.size;
   c->begun = *c->shared_begun;
   for (int i = MIN(strip.last, c->n - 1); i >= strip.first; i--) begin_residue(c, i, next_scale(c, i));
   *c->shared_begun = c->begun;
@@ -26,8 +28,9 @@ static int inside_strip(Context *c, int turn) {
 }
 
 ROUTINE int inside(Context *c) {
+  c->begun.size.row = c->n;
   Begun begun = c->begun;
-  c->shared_begun = &begun, c->sized_row = c->n;
+  c->shared_begun = &begun;
   tabulate_lengths(c);
   const int status = each_strip(c, inside_strip, strip_count(c), c->threads);
   c->begun = begun, c->shared_begun = NULL;

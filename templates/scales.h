@@ -22,15 +22,16 @@ static double row_size(const Context *c, int i) {
 
 static void note_size(Context *c, int i) {
   const double size = row_size(c, i);
-  if (size > 0 && isfinite(size)) c->sized_row = i, c->size = ilogb(size) - c->begun.scale_exponent;
+  if (size > 0 && isfinite(size)) c->begun.size = (Size){i, ilogb(size) - c->begun.scale_exponent};
 }
 
 /* Residue i is new in row i, so its scale is still free: it helps to keep the strip's first row
  * between 1 and 2^256, if sizes grow as they have so far. Within that range, it is left at 1, which
  * costs least. A power of two changes no digit of any result. */
 static T next_scale(Context *c, int i) {
-  const double growth = (double)c->size / (c->n - c->sized_row + STRIP);
-  const double expected = (double)(c->size + c->begun.scale_exponent) + growth * (c->sized_row - c->strip.first);
+  const Size known = c->begun.size;
+  const double growth = (double)known.bits / (c->n - known.row + STRIP);
+  const double expected = (double)(known.bits + c->begun.scale_exponent) + growth * (known.row - c->strip.first);
   const double excess = expected - MAX(0, MIN(expected, 256));
   const int exponent = (int)MAX(-40, MIN(40, -excess / (i - c->strip.first + 1)));
   c->begun.scale_exponent += exponent;

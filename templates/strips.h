@@ -15,6 +15,8 @@ INLINE int strip_count(const Context *c) { return c->n / strip_height(c) + 1; }
 INLINE int open_strip(Context *c, int from_the_top) {
   const int first = from_the_top * strip_height(c);
   c->strip = (Range){first, MIN(c->n, first + strip_height(c) - 1)};
+  /* A batch ends with its strip, so that rounding does not depend on which thread has the next. */
+  for (int k = 0; k < BAND_COUNT && c->windows > 1; k++) c->bands[k].batch_window = -1;
   return c->windows > 1 ? (past_lanes(c->n) - 1 - first) / WINDOW + 1 : 1;
 }
 
