@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -17,6 +16,7 @@ from rnagc.runtime.engine.engine import Example, NoStructureError, Posterior
 from rnagc.runtime.engine.evidence import Floats, SparsePairs
 from rnagc.runtime.evidence.constraints import Constraint
 from rnagc.runtime.evidence.soft import Gradients, values_at
+from rnagc.runtime.lazy import lazy_property
 from rnagc.runtime.options import Options, gather
 from rnagc.runtime.sequence import encode
 from rnagc.runtime.structure import Partners, dot_bracket, is_nested, partners
@@ -55,28 +55,28 @@ class Ensemble(Distribution):
         vars(self).update(state)
         self._engine = self.model.engine_for(self.evidence)
 
-    @cached_property
+    @lazy_property
     def log_partition(self) -> float:
         """The natural log of Z, the summed weight of all structures, in every scheme."""
         if self._posterior:
             return self._posterior.log_partition
         return self._run(self._engine.log_partition)
 
-    @cached_property
+    @lazy_property
     def pair_probabilities(self) -> Floats:
         """A symmetric n x n matrix, which is read-only."""
         self._posterior = self._run(self._engine.posterior, dense=True)
         assert self._posterior.matrix is not None
         return _frozen(self._posterior.matrix)
 
-    @cached_property
+    @lazy_property
     def unpaired_probabilities(self) -> Floats:
         if not self._posterior:
             self.pairs()
         assert self._posterior
         return _frozen(np.maximum(0, 1 - self._posterior.paired))
 
-    @cached_property
+    @lazy_property
     def likely_pairs(self) -> SparsePairs:
         return self._list_pairs(decoders.CUTOFF)
 
@@ -156,7 +156,7 @@ class Ensemble(Distribution):
             weight = self._engine.log_partition(self._codes, only.imposed_on(self._given.soft))
         return min(0.0, weight - log_partition)
 
-    @cached_property
+    @lazy_property
     def entropy(self) -> float:
         """Shannon entropy in nats: of the structures, or an ambiguous grammar's derivations."""
         engine, codes, evidence = self._engine, self._codes, self.evidence
@@ -172,7 +172,7 @@ class Ensemble(Distribution):
             mean += (high - low) / (2 * _NUDGE)
         return max(0.0, float(log_partition - mean))
 
-    @cached_property
+    @lazy_property
     def gradients(self) -> Gradients:
         """The derivatives of `log_partition` with respect to the soft scores."""
         listed, order = self.evidence.pairs, self._given.pair_order

@@ -6,7 +6,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property, reduce
+from functools import cache, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ from rnagc.runtime.engine.engine import Codes, NoStructureError
 from rnagc.runtime.engine.evidence import NO_EVIDENCE, Evidence, Floats, Rows, SparsePairs
 from rnagc.runtime.formats.alignment import GAP
 from rnagc.runtime.formats.streams import StrPath
+from rnagc.runtime.lazy import lazy_property
 from rnagc.runtime.loading import DEFAULT_ENERGIES, built_in_models, load
 from rnagc.runtime.model import Model
 from rnagc.runtime.sequence import UNKNOWN
@@ -109,7 +110,7 @@ class Subject:
             self._probabilities[component] = matrix
         return self._probabilities[component]
 
-    @cached_property
+    @lazy_property
     def phylogeny(self) -> tuple[trees.Tree, Codes]:
         """A tree, and its rows over all columns."""
         if self.tree:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from rnagc.runtime.distribution import Distribution, Gamma, Prediction
 from rnagc.runtime.engine.evidence import Floats, SparsePairs
 from rnagc.runtime.formats import Alignment
 from rnagc.runtime.formats.streams import StrPath
+from rnagc.runtime.lazy import lazy_property
 from rnagc.runtime.model import Model
 from rnagc.runtime.structure import Partners, is_nested, partners
 
@@ -48,14 +48,14 @@ class Consensus(Distribution):
         given = None if tree is None else from_newick(tree, self.alignment.names)
         self._subject = Subject(self.alignment.codes(), values, given, self.method.weighting)
 
-    @cached_property
+    @lazy_property
     def pair_probabilities(self) -> Floats:
         """A symmetric matrix, columns by columns, which is read-only."""
         matrix: Floats = self._upper + self._upper.T
         matrix.flags.writeable = False
         return matrix
 
-    @cached_property
+    @lazy_property
     def likely_pairs(self) -> SparsePairs:
         cells = np.flatnonzero(self._upper > CUTOFF)
         left, right = np.divmod(cells.astype(np.int32), self.length)
@@ -81,14 +81,14 @@ class Consensus(Distribution):
             return self.threshknot()
         return self.best() if decoder == "best" else self._predict(decoder, gamma)
 
-    @cached_property
+    @lazy_property
     def _upper(self) -> Floats:
         upper = np.zeros((self.length, self.length))
         for weight, component in self._mixture:
             upper += weight * self._subject.probabilities(component)
         return np.minimum(upper, 1, out=upper)
 
-    @cached_property
+    @lazy_property
     def _only(self) -> Fold | None:
         (_, component), *others = self._mixture
         if others or isinstance(component, EachRow):

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
 from itertools import count, islice
@@ -109,3 +110,16 @@ def test_training_on_dask_outlives_a_worker(address, expected):
     assert killing.tasks > 3
     for name, values in alone.parameters.values.items():
         np.testing.assert_allclose(spread.parameters.values[name], values, rtol=0, atol=1e-9)
+
+
+def test_threads_are_in_the_kernels_of_two_ensembles_at_once(model, monkeypatch):
+    meeting, posterior = threading.Barrier(2, timeout=20), type(model.engine).posterior
+
+    def meet(*arguments, **settings):
+        meeting.wait()
+        return posterior(*arguments, **settings)
+
+    expected = [model.fold(sequence, "mea") for sequence in SEQUENCES[:2]]
+    monkeypatch.setattr(type(model.engine), "posterior", meet)
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(model.fold, SEQUENCES[:2], ["mea"] * 2)) == expected
