@@ -6,6 +6,7 @@ A decorator whose name ends in `_options` adds several options and hands the com
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial, wraps
@@ -20,7 +21,7 @@ from rnagc.cli.progress import Progress
 from rnagc.codegen.toolchain import BuildError
 from rnagc.dsl.errors import Error
 from rnagc.runtime.batch import ordered_map
-from rnagc.runtime.ensemble import DECODERS
+from rnagc.runtime.distribution import DECODERS
 from rnagc.runtime.evidence.sources import Sources
 from rnagc.runtime.formats import FORMATS, FormatError, Record, open_output, read
 from rnagc.runtime.loading import (
@@ -92,8 +93,15 @@ class _Gamma(click.ParamType):  # type: ignore[type-arg,unused-ignore]
         return number
 
 
+def _or_piped(ctx: click.Context, param: click.Parameter, inputs: Sequence[str]) -> Sequence[str]:
+    """With no file, read a pipe, as RNAfold does. At a terminal that would look like a hang."""
+    if not inputs and sys.stdin.isatty() and not ctx.resilient_parsing:
+        raise click.MissingParameter(ctx=ctx, param=param)
+    return inputs or ("-",)
+
+
 inputs_argument = click.argument(
-    "inputs", metavar="INPUT...", nargs=-1, required=True, type=click.Path(readable=False)
+    "inputs", metavar="INPUT...", nargs=-1, type=click.Path(readable=False), callback=_or_piped
 )
 architecture_argument = click.argument(
     "architecture", metavar="ARCH", shell_complete=complete_model

@@ -20,7 +20,7 @@ from rnagc.runtime.loading import Constants, load_architecture
     "--params",
     metavar="FILE",
     shell_complete=common.complete_model,
-    help="The values that the module carries: a model, by name or file.  [default: all zero]",
+    help="The values that the module carries: a model, by name or file.  [default: ARCH's own]",
 )
 @common.constants_option
 @click.option("--name", metavar="NAME", help="Of the module.  [default: the architecture's]")
@@ -42,7 +42,7 @@ def command(
     Examples:
       rnagc compile mine.rnag --params mine.json
       python -c "import mine; print(mine.load().fold('GGGGAAAACCCC'))"
-      rnagc compile g6 --params g6
+      rnagc compile refined --name my_refined
       rnagc compile mine.json --project -o dist && pip install dist/mine
     """
     from rnagc.runtime.compiling import compile

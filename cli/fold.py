@@ -6,7 +6,7 @@ from typing import TextIO
 import click
 
 from rnagc.cli import common
-from rnagc.runtime.distribution import Gamma
+from rnagc.runtime.distribution import Gamma, settle_decoder
 from rnagc.runtime.formats import Record, write_record
 from rnagc.runtime.model import Model
 
@@ -35,15 +35,16 @@ def command(
     \b
     Examples:
       rnagc fold rnas.fa
-      echo GGGGAAAACCCC | rnagc fold -
+      echo GGGGAAAACCCC | rnagc fold
       rnagc fold rnas.fa --decoder mea --gamma 2 -o rnas.ct
       rnagc fold rna.fa --gamma auto --shape rna.shape
       rnagc fold genome.fa.gz -m turner2004 --temperature 25 --max-span 200
     """
     unit = model.unit
+    settle_decoder((model.decoder, model.gamma), decoder, gamma)  # fails once, not per record
 
     def write(stream: TextIO, record: Record) -> None:
-        found = model.fold(record.sequence, decoder, gamma, **evidence.of(record))
+        found = model.fold(record.sequence, decoder, gamma, **evidence.of(record, model))
         # Readers of RNAfold's output expect a score, even where the grammar has none to give.
         score = math.nan if found.score is None and format == "vienna" else found.score
         write_record(stream, format, record, found.structure, score, unit)

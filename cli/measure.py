@@ -65,9 +65,9 @@ def command(
     def write(stream: TextIO, record: Record) -> None:
         if given and record.structure is None:
             raise record.error("there is no structure to measure")
-        ensemble = model.ensemble(record.sequence, **evidence.of(record))
+        ensemble = model.ensemble(record.sequence, **evidence.of(record, model))
         structure = record.structure if given else ensemble.decode(decoder, gamma).structure
-        found = summary.summarise(record.name, ensemble, structure or "", level, samples, seed)
+        found = summary.summarise(record.label, ensemble, structure or "", level, samples, seed)
         stream.write(found.as_json() if as_json else found.as_row())
 
     batch.run(write, "" if as_json else summary.HEADER, evidence)

@@ -45,7 +45,7 @@ def command(
     """
 
     def write(stream: TextIO, record: Record) -> None:
-        ensemble = model.ensemble(record.sequence, **evidence.of(record))
+        ensemble = model.ensemble(record.sequence, **evidence.of(record, model))
         stream.write(tables.rows(table, record, ensemble, cutoff))
 
     batch.run(write, tables.HEADERS[table], evidence)

@@ -47,7 +47,7 @@ def command(
     unit = model.unit
 
     def write(stream: TextIO, record: Record) -> None:
-        ensemble = model.ensemble(record.sequence, **evidence.of(record))
+        ensemble = model.ensemble(record.sequence, **evidence.of(record, model))
         for structure, score in ensemble.suboptimal(count, band):
             write_record(stream, format, record, structure, score, unit)
 

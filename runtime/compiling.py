@@ -29,7 +29,7 @@ from rnagc.runtime.loading import (
     Constants,
     architecture_source,
     find_architecture,
-    load_from,
+    load,
     load_parameters,
 )
 from rnagc.runtime.model import Model
@@ -59,7 +59,10 @@ def compile(
     model that `architecture` names, or else zero. With `project`, it is one that pip can install.
     """
     if parameters is None:
-        model = load_from(find_architecture(architecture), constants=constants)
+        # A built-in name may mean both. Constants can be set only for the architecture.
+        model = load(
+            find_architecture(architecture) if constants else architecture, constants=constants
+        )
     else:
         model = load_parameters(architecture_source(architecture, constants), parameters)
     name = _module_name(name or model.grammar.name)

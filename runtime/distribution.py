@@ -23,6 +23,7 @@ Gamma = float | Literal["auto"]
 THRESHOLD = 0.3
 """ThreshKnot's, as its authors chose it."""
 MOST_STRUCTURES = 10_000_000
+DECODERS = ("best", "mea", "centroid", "threshknot")
 _MOST_MARKS = 1_000_000_000
 """Dots and brackets, in all the structures of one request."""
 _LOW_GAMMAS = tuple(gamma for gamma in GAMMAS if gamma <= 4)
@@ -221,6 +222,24 @@ class Distribution(ABC):
                 free = decoders.as_partners(pairs, fixed, self.length) < 0
                 row[:] = fixed | (row & free[pairs.left] & free[pairs.right])
         return pairs, chosen
+
+
+def settle_decoder(
+    own: tuple[str, Gamma], decoder: str | None, gamma: Gamma | None
+) -> tuple[str, Gamma]:
+    """What a caller asks for, with the gaps filled from a model's `own` decoder and gamma.
+
+    `best` has no gamma, so a gamma alone asks such a model for its centroid.
+    """
+    if decoder is None:
+        decoder = "centroid" if gamma is not None and own[0] == "best" else own[0]
+    if decoder not in DECODERS:
+        raise Error(f"unknown decoder {decoder!r}: choose from {', '.join(DECODERS)}")
+    if decoder == "best" and gamma is not None:
+        raise Error("the decoder best has no gamma")
+    if gamma is None:
+        gamma = 1 / THRESHOLD - 1 if decoder == "threshknot" != own[0] else own[1]
+    return decoder, gamma
 
 
 def whole_number(what: str, number: object, least: int, most: float = math.inf) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 
 from rnagc.dsl.errors import Error
 from rnagc.runtime import decoders, impossible
-from rnagc.runtime.distribution import Distribution, Gamma, whole_number
+from rnagc.runtime.distribution import Distribution, Gamma, settle_decoder, whole_number
 from rnagc.runtime.distribution import Prediction as Prediction
 from rnagc.runtime.engine.engine import Example, NoStructureError, Posterior
 from rnagc.runtime.engine.evidence import Floats, SparsePairs
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-DECODERS = ("best", "mea", "centroid", "threshknot")
 MOST_IN_BAND = 100_000
 """A band that holds more structures is refused, unless a count says how many are wanted."""
 _NUDGE = 1e-5
@@ -114,20 +113,9 @@ class Ensemble(Distribution):
         return found
 
     def decode(self, decoder: str | None = None, gamma: Gamma | None = None) -> Prediction:
-        """The prediction of a decoder given by name; by default the model's own.
-
-        `best` has no gamma, so a gamma alone asks such a model for its centroid.
-        """
-        if decoder is None:
-            implied = gamma is not None and self.model.decoder == "best"
-            decoder = "centroid" if implied else self.model.decoder
-        if decoder not in DECODERS:
-            raise Error(f"unknown decoder {decoder!r}: choose from {', '.join(DECODERS)}")
-        if decoder == "best":
-            return self.best()
-        if decoder == "threshknot" and gamma is None and self.model.decoder != decoder:
-            return self.threshknot()
-        return self._predict(decoder, gamma)
+        """The prediction of a decoder given by name; by default the model's own."""
+        decoder, gamma = settle_decoder((self.model.decoder, self.gamma), decoder, gamma)
+        return self.best() if decoder == "best" else self._predict(decoder, gamma)
 
     def score(self, structure: str) -> float:
         """The structure's score, evidence included. An impossible one raises an error."""

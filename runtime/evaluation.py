@@ -13,7 +13,7 @@ from rnagc.dsl.errors import Error
 from rnagc.runtime import accuracy
 from rnagc.runtime.accuracy import GAMMAS, Report
 from rnagc.runtime.batch import ordered_map
-from rnagc.runtime.distribution import Gamma
+from rnagc.runtime.distribution import Gamma, settle_decoder
 from rnagc.runtime.engine.engine import NoStructureError
 from rnagc.runtime.ensemble import Ensemble
 from rnagc.runtime.formats import Record
@@ -67,13 +67,10 @@ def evaluate(
         model = model if isinstance(model, Model) else load(model)
         if sweep and gamma is not None:
             raise Error("give a gamma or sweep over many, but not both")
-        if decoder is None:
-            has_gamma = bool(sweep) or gamma is not None
-            decoder = "mea" if has_gamma and model.decoder == "best" else model.decoder
-        if decoder == "best" and (sweep or gamma is not None):
-            raise Error("the decoder best has no gamma")
         swept = GAMMAS if sweep is True else sweep or ()
-        gammas: Gammas = swept or [model.gamma if gamma is None else gamma]
+        own = model.decoder, model.gamma
+        decoder, gamma = settle_decoder(own, decoder, swept[0] if swept else gamma)
+        gammas: Gammas = swept or [gamma]
         wanted = {decoder: gammas}
         found = predict(model, references, wanted, threads, executor, progress, **options)[decoder]
         guesses = dict(zip(swept, found, strict=True)) if swept else found[0]

@@ -19,8 +19,8 @@ HEADERS = {
 
 
 def rows(table: str, record: Record, ensemble: Ensemble, cutoff: float = CUTOFF) -> str:
-    """The record's part of one of the tables in HEADERS. One without a name goes by its place."""
-    name = one_line(record.name or f"{record.file}:{record.line}").replace("\t", " ")
+    """The record's part of one of the tables in HEADERS."""
+    name = one_line(record.label).replace("\t", " ")
     size = len(record.sequence)
     if table == "pairs":
         left, right, values = ensemble.pairs(cutoff)

@@ -61,3 +61,9 @@ def test_it_beats_the_minimum_free_energy_on_new_families(shared):
     )
     assert ours >= 0.635
     assert ours >= theirs + 0.03
+
+
+def test_further_training_keeps_the_tuned_decoder():
+    model, data = rnagc.load(), [rnagc.Record("hairpin", "GGGGAAAACCCC", "((((....))))")]
+    trained = rnagc.train("refined", data, "online", start="refined", passes=1)
+    assert (trained.decoder, trained.gamma) == (model.decoder, model.gamma)

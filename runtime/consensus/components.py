@@ -145,7 +145,7 @@ class Averaged(Component):
     """Columns with at least this share of gaps are unpaired, and add nothing to a loop's length."""
 
     def folds(self, subject: Subject) -> Iterator[Fold]:
-        model, columns = _model(self.model), subject.columns.without_gaps(self.gaps)
+        model, columns = as_model(self.model), subject.columns.without_gaps(self.gaps)
         any_pair = model.grammar.pairs == "any"
         pairs = pair_bonuses(columns, self.covariation, subject.values.pair_scores, any_pair)
         bonuses = pairs._replace(values=pairs.values / model.parameters.rt)
@@ -168,7 +168,7 @@ class Phylogenetic(Component):
         columns, values = subject.columns.without_gaps(self.gaps), subject.values
         tree, rows = subject.phylogeny
         rows, size = rows.take(columns.places, 1), len(columns.places)
-        model = values.prior if self.model is None else _model(self.model)
+        model = values.prior if self.model is None else as_model(self.model)
         if self.model is None:
             left, right = (x.astype(np.int32) for x in np.triu_indices(size, SHORTEST_PAIR))
             odds = pairing_odds(tree, values, rows, left, right)
@@ -200,7 +200,7 @@ class EachRow(Component):
     """Each row leans towards the pairs that these find likely, as in TurboFold."""
 
     def folds(self, subject: Subject) -> Iterator[Fold]:
-        model = _model(self.model)
+        model = as_model(self.model)
         columns = subject.columns.without_gaps(self.gaps).thinned(self.most_rows)
         groups = None
         if self.guide:
@@ -229,7 +229,7 @@ class EachRow(Component):
         return SparsePairs(left, right, np.sqrt(mean[left, right]))
 
 
-def _model(model: Model | StrPath) -> Model:
+def as_model(model: Model | StrPath) -> Model:
     if isinstance(model, Model):
         return model
     return _built_in(model) if model in _built_in_names() else load(os.fspath(model))

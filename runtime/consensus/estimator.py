@@ -10,11 +10,11 @@ import numpy as np
 from rnagc.dsl.errors import Error
 from rnagc.runtime.consensus.columns import as_alignment
 from rnagc.runtime.consensus.components import Component, EachRow, Fold, Subject
-from rnagc.runtime.consensus.methods import Method, find_method
+from rnagc.runtime.consensus.methods import Method, find_method, single_sequence
 from rnagc.runtime.consensus.substitution import Values, read_values, shipped_values
 from rnagc.runtime.consensus.trees import from_newick
 from rnagc.runtime.decoders import CUTOFF
-from rnagc.runtime.distribution import Distribution, Gamma, Prediction
+from rnagc.runtime.distribution import Distribution, Gamma, Prediction, settle_decoder
 from rnagc.runtime.engine.evidence import Floats, SparsePairs
 from rnagc.runtime.formats import Alignment
 from rnagc.runtime.formats.streams import StrPath
@@ -39,14 +39,16 @@ class Consensus(Distribution):
         values: Values | StrPath | None = None,
     ) -> None:
         self.alignment, self.method = as_alignment(alignment), find_method(method, model)
-        self.length, self.gamma = self.alignment.columns, self.method.gamma
-        self._mixture = _normalised(self.method.components)
         if not 0 <= self.method.weighting <= 10:
             raise Error(f"the weighting must lie between 0 and 10, not {self.method.weighting}")
         if not isinstance(values, Values):
             values = shipped_values() if values is None else read_values(values)
         given = None if tree is None else from_newick(tree, self.alignment.names)
         self._subject = Subject(self.alignment.codes(), values, given, self.method.weighting)
+        if self.method.alone is not None and len(self._subject.columns.codes) == 1:
+            self.method = single_sequence(self.method.alone)
+        self.length, self.gamma = self.alignment.columns, self.method.gamma
+        self._mixture = _normalised(self.method.components)
 
     @lazy_property
     def pair_probabilities(self) -> Floats:
@@ -74,11 +76,7 @@ class Consensus(Distribution):
 
     def decode(self, decoder: str | None = None, gamma: Gamma | None = None) -> Prediction:
         """By default the method's own prediction. A gamma alone turns `best` into the centroid."""
-        if decoder is None:
-            implied = gamma is not None and self.method.decoder == "best"
-            decoder = "centroid" if implied else self.method.decoder
-        if decoder == "threshknot" and gamma is None:
-            return self.threshknot()
+        decoder, gamma = settle_decoder((self.method.decoder, self.gamma), decoder, gamma)
         return self.best() if decoder == "best" else self._predict(decoder, gamma)
 
     @lazy_property

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rnagc.dsl.errors import Error
-from rnagc.runtime.consensus.components import Averaged, Component, EachRow, Phylogenetic
+from rnagc.runtime.consensus.components import Averaged, Component, EachRow, Phylogenetic, as_model
 from rnagc.runtime.consensus.covariation import Covariation
 from rnagc.runtime.consensus.stacking import Stacked
 from rnagc.runtime.distribution import Gamma
@@ -24,6 +24,14 @@ class Method(NamedTuple):
     gamma: Gamma = "auto"
     weighting: float = 0.0
     """The power of the position-based weights of rows: at 0 all rows count alike."""
+    alone: Model | StrPath | None = None
+    """If the rows are all the same, this model folds them as one sequence, with its own decoder."""
+
+
+def single_sequence(model: Model | StrPath) -> Method:
+    model = as_model(model)
+    part = Averaged(model) if model.decoder == "best" else EachRow(model)
+    return Method([(1, part)], model.decoder, model.gamma)
 
 
 def named_methods(model: Model | StrPath | None = None) -> dict[str, Method]:
@@ -54,7 +62,7 @@ def opinions(model: Model | StrPath = DEFAULT_MODEL) -> tuple[Component, ...]:
     return scores, evolution, Phylogenetic(gaps=0.5), rows
 
 
-MIXTURE = Method([(1, Stacked(opinions()))], gamma=2.0)
+MIXTURE = Method([(1, Stacked(opinions()))], gamma=2.0, alone=DEFAULT_MODEL)
 METHODS = (DEFAULT_METHOD, *named_methods())
 
 

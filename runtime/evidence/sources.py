@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,6 +12,7 @@ from rnagc.dsl.errors import Error
 from rnagc.runtime.evidence.probing import Method
 from rnagc.runtime.formats import FormatError, Record
 from rnagc.runtime.formats.soft_scores import read_soft_scores
+from rnagc.runtime.model import Model
 from rnagc.runtime.options import Options
 from rnagc.runtime.sequence import encode
 
@@ -50,7 +52,7 @@ class Sources(NamedTuple):
     shape_method: Method | None = None
     dms_method: Method | None = None
 
-    def of(self, record: Record) -> Options:
+    def of(self, record: Record, model: Model) -> Options:
         """The keywords for `Model.ensemble`."""
         options: Options = {}
         if self.max_span is not None:
@@ -60,7 +62,8 @@ class Sources(NamedTuple):
         if self.reads_constraints or self.constraint is not None:
             options["constraint"] = record.constraint or self.constraint
         if self.scores:
-            unpaired, paired, pairs = read_soft_scores(self.scores.of(record), len(record.sequence))
+            path, forbidding = self.scores.of(record), model.to_score(-math.inf)
+            unpaired, paired, pairs = read_soft_scores(path, len(record.sequence), forbidding)
             options |= {"unpaired_scores": unpaired, "paired_scores": paired}
             options["pair_scores"] = pairs or None
         if self.shape:

@@ -1,5 +1,6 @@
 """CT and bpseq: a line for each residue, with the position of its partner."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -20,6 +21,8 @@ from rnagc.runtime.structure import StructureError, dot_bracket
 
 _CT_ROW = "position base previous next partner"
 _BPSEQ_ROW = "position base partner"
+_OWN_SCORE = re.compile(r" score=-?\d+\.\d\d\s*$")
+"""What we add to a title. Like an energy, it is about the structure and not part of the name."""
 
 
 def read_ct(lines: Lines, file: str) -> Iterator[Item]:
@@ -83,7 +86,7 @@ def _bpseq_title(titles: list[str]) -> str:
 
 
 def _head(title: str, file: str, line: int) -> Record:
-    name, description = split_title(title)
+    name, description = split_title(_OWN_SCORE.sub("", title))
     return Record(name or stem(file), "", None, description, file, line)
 
 

@@ -41,6 +41,11 @@ class Record(NamedTuple):
         """Name and description, on one line."""
         return one_line(f"{self.name} {self.description}" if self.description else self.name)
 
+    @property
+    def label(self) -> str:
+        """For a row of a table. A record without a name goes by its place."""
+        return self.name or f"{self.file}:{self.line}"
+
     def error(self, cause: object) -> "FormatError":
         """An error that points at this record."""
         return FormatError(str(cause), self.file, self.line, 0, self.name)

@@ -19,7 +19,8 @@ class SoftScores(NamedTuple):
     pairs: dict[tuple[int, int], float]
 
 
-def read_soft_scores(path: StrPath, length: int) -> SoftScores:
+def read_soft_scores(path: StrPath, length: int, forbidding: float) -> SoftScores:
+    """`forbidding` is the one infinity that makes sense in the model's unit."""
     scores, seen = SoftScores(np.zeros(length), np.zeros(length), {}), set()
     with open_input(path) as stream:
         for number, line in enumerate(stream, 1):
@@ -28,6 +29,10 @@ def read_soft_scores(path: StrPath, length: int) -> SoftScores:
                 continue
             try:
                 kind, places, score = _row(fields, length)
+                if score == -forbidding:
+                    raise ValueError(
+                        f"a score must be finite, or under this model {forbidding} to forbid"
+                    )
                 if (kind, *places) in seen:
                     raise ValueError(f"'{' '.join(fields[:-1])}' is given twice")
             except ValueError as error:

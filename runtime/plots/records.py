@@ -41,7 +41,7 @@ class Illustrator(NamedTuple):
     gamma: Gamma | None = None
 
     def ensemble(self, record: Record) -> Ensemble:
-        return self.model.ensemble(record.sequence, **self.evidence.of(record))
+        return self.model.ensemble(record.sequence, **self.evidence.of(record, self.model))
 
     def predict(self, ensemble: Ensemble) -> Prediction:
         return ensemble.decode(self.decoder, self.gamma)

@@ -115,7 +115,10 @@ def train(
         provenance["fingerprint"] = joined([inherited, provenance["fingerprint"]])
     if earlier := {name: x for name, x in model.provenance.items() if name != "fingerprint"}:
         provenance["start"] = earlier
-    trained = trained.replace(provenance=provenance | {"settings": settings.relevant()}, **UNTUNED)
+    # Training that goes on from a tuned model leaves its weights at about the same scale.
+    goes_on = method != "ml" and model.decoder != "best"
+    decoding = {"decoder": model.decoder, "gamma": model.gamma} if goes_on else UNTUNED
+    trained = trained.replace(provenance=provenance | {"settings": settings.relevant()}, **decoding)
     return tuned(trained, held_out, threads=threads, executor=executor) if held_out else trained
 
 
@@ -148,7 +151,7 @@ def _starting_model(
     parameters = given.parameters._replace(
         values={**zero.values, **shared}, enthalpies=None, resolution=None
     )
-    return Model(grammar, parameters, provenance=given.provenance)
+    return Model(grammar, parameters, given.decoder, given.gamma, given.provenance)
 
 
 def _all_counts(

@@ -72,7 +72,7 @@ def to_odds(grammar: Grammar, probabilities: Parameters) -> Parameters:
             raise TrainingError(
                 f"{rule.position.file}:{rule.position.line}: a residue of {rule.head} is emitted"
                 f" by no factor, and the ties of {name} leave no room for its 1/4;"
-                " give it a factor such as base[a], or train weights"
+                " give it a factor such as base[a], or train weights with cml or online"
             )
     return odds._replace(normaliser=UNIFORM)
 

@@ -268,3 +268,36 @@ def test_every_command_has_examples(command):
 def test_shell_completion(words, expected):
     result = spawn(_RNAGC_COMPLETE="bash_complete", COMP_WORDS=words, COMP_CWORD=words.count(" "))
     assert expected in result.stdout.split()
+
+
+def test_a_pipe_is_read_if_no_input_is_named():
+    assert spawn("fold", stdin=TRNA).stdout == invoke("fold", "-", stdin=TRNA).stdout != ""
+    _, terminal = pty.openpty()
+    done = subprocess.run([*COMMAND, "fold"], stdin=terminal, capture_output=True, timeout=60)
+    assert done.returncode == 2
+
+
+@pytest.mark.parametrize(
+    "options", [["--decoder", "threshknot"], ["-m", "turner2004", "--gamma", "16"], []]
+)
+def test_fold_and_evaluate_decode_alike(options):
+    folded = invoke("fold", "-", *options, stdin=fasta(random_sequences(10, 80))).stdout
+    report = invoke("evaluate", "-", *options, "--pseudoknots", "--json", stdin=folded).stdout
+    assert json.loads(report)["exact"]["pooled"]["f"] == 1
+
+
+def test_a_gamma_is_refused_where_it_would_do_nothing():
+    result = invoke("fold", "-", "--decoder", "best", "--gamma", 2, stdin=f"{TRNA}\n{TRNA}\n")
+    assert (result.exit_code, result.stderr.count("has no gamma")) == (1, 1)
+
+
+def test_a_score_in_a_ct_title_does_not_outlive_its_structure():
+    once = invoke("fold", "-", "--format", "ct", stdin=f">t RNA\n{TRNA}\n").stdout
+    assert "score=" in once
+    assert invoke("fold", "-", "--format", "ct", stdin=once).stdout == once
+
+
+def test_a_file_of_scores_is_blamed_for_the_wrong_infinity(tmp_path):
+    (path := tmp_path / "scores.txt").write_text("unpaired 2 1\npaired 1 inf\n")
+    assert invoke("fold", "-", "-m", "turner2004", "--scores", path, stdin=TRNA).exit_code == 0
+    assert f"{path}:2: a score must" in invoke("fold", "-", "--scores", path, stdin=TRNA).stderr

@@ -106,3 +106,8 @@ def test_comments_stay_text_and_a_project_keeps_its_owners_files(tmp_path):
     (project / "pyproject.toml").write_text("edited")
     rnagc.compile(path, tmp_path, project=True)
     assert (project / "pyproject.toml").read_text() == "edited"
+
+
+def test_a_name_that_is_both_model_and_architecture_keeps_its_values(tmp_path):
+    saved = rnagc.load(rnagc.compile("g6", tmp_path) / "model.json.gz")
+    assert saved.fold("GGGGAAAACCCC") == rnagc.load("g6").fold("GGGGAAAACCCC")

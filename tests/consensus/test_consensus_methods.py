@@ -326,3 +326,8 @@ def test_hints_are_log_weights_on_the_pairs_of_each_row():
         expected[kept[0][found.left, 0], kept[0][found.right, 0]] += found.values / 2
     ours = Consensus(rows, Method([(1, EachRow(hints=(hint,)))]))
     assert np.triu(ours.pair_probabilities) == pytest.approx(expected, abs=2e-6)
+
+
+def test_by_default_one_row_gets_the_default_models_structure():
+    sequence = "CCUCCCAAGCCUAUCAACGAUGCUCAAACAGGGAGGU"
+    assert rnagc.alifold([sequence] * 2).structure == rnagc.load().fold(sequence).structure
