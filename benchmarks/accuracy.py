@@ -145,6 +145,35 @@ def peers(bench: Bench) -> None:
     table("Pooled F", headings, rows("pooled"))
 
 
+def families(bench: Bench) -> None:
+    name = "new-families"
+    models = [
+        bench.own(rnagc.load(remake.NAME), name),
+        *(bench.peer(x, name) for x in PEERS.values()),
+    ]
+    labels = [record.family for record in read(bench.data, name)]
+    _, family, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    means = 100 * np.array([np.bincount(family, accuracy.measure(x)[:, F]) for x in models]) / sizes
+    weightings = {
+        "each sequence": sizes,
+        "each sequence, less the largest family": sizes * (sizes < sizes.max()),
+        "each family": sizes > 0,
+        "each family of 3 or more": sizes > 2,
+        "each family of 1 or 2": sizes <= 2,
+    }
+
+    def row(label: str, weights: NDArray[Any]) -> Sequence[object]:
+        kept = np.flatnonzero(weights)
+        drawn = np.random.default_rng(0).choice(kept, (5000, len(kept)))
+        leads = np.average((means[0] - means[1])[drawn], 1, weights[drawn])
+        low, high = np.percentile(leads, [2.5, 97.5])
+        figures = (f"{x:.1f}" for x in np.average(means, 1, weights))
+        return [label, len(kept), *figures, f"{low:+.1f} to {high:+.1f}"]
+
+    headings = ["counting once", "families", f"`{remake.NAME}`", *PEERS, "lead over the MFE"]
+    table(f"Mean F on {name}", headings, (row(*item) for item in weightings.items()))
+
+
 def rivas(bench: Bench) -> None:
     model = remake.kept("rivas", bench.data, bench.work, bench.threads)
 
@@ -214,7 +243,7 @@ def speed(_: Bench) -> None:
     table("Milliseconds of CPU for a random sequence", headings, rows())
 
 
-PARTS = {part.__name__: part for part in (peers, rivas, ingredients, calibration, speed)}
+PARTS = {part.__name__: part for part in (peers, families, rivas, ingredients, calibration, speed)}
 
 
 def main() -> None:
