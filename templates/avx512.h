@@ -24,7 +24,9 @@ INLINE uint16_t avx512_above(V a, V b) {
 /* The other lanes are zero, and their memory is not read. */
 INLINE V load_first(const T *from, int lanes) {
   V first;
-  __asm__("vmovu" PACKED "%1, %0%{%2%}%{z%}" : "=v"(first) : "m"(*(const UnalignedV *)from), "Yk"((uint16_t)((1 << lanes) - 1)));
+  __asm__("vmovu" PACKED "%1, %0%{%2%}%{z%}"
+          : "=v"(first)
+          : "m"(*(const UnalignedV *)from), "Yk"((uint16_t)((1 << lanes) - 1)));
   return first;
 }
 

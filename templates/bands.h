@@ -28,7 +28,8 @@ ROUTINE void finish_band(Context *c, int index) {
   }
   /* A step along a diagonal costs about three cells of the grid, and a tap about two. */
   const int steps = 3 * (largest + 1);
-  const int separable = has_diagonals(spec) && allowed > steps && steps + 2 * separate_band(spec, band, largest) < allowed;
+  const int separable =
+      has_diagonals(spec) && allowed > steps && steps + 2 * separate_band(spec, band, largest) < allowed;
   band->largest = separable ? largest : -1;
   band->is_grid = !separable && allowed > steps;
   if (separable) plan_diagonals(c, spec, band);
@@ -97,7 +98,8 @@ INLINE void band_backward(Context *c, int index, int i, Range row) {
     band->taps[count++] = (Tap){from + r, run_row(c, spec->right.track, r) + r, tap_weight(c, index, i, l, r), 0};
     const Range *next = &band->tapped[k + 1];
     if (k + 1 < band->tap_count && next->first == l && least + l + next->last <= row.last) continue;
-    apply_taps(is_bare(c, spec->right.track), adjoints(c, spec->child, i + l), 1, band->taps, count, (Range){MAX(least + l, row.first - r), row.last - spec->right.least});
+    apply_taps(is_bare(c, spec->right.track), adjoints(c, spec->child, i + l), 1, band->taps, count,
+               (Range){MAX(least + l, row.first - r), row.last - spec->right.least});
     count = 0;
   }
 }

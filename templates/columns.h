@@ -12,7 +12,8 @@ typedef struct {
   int count, first; /* row q is zero left of column first + q */
 } Sources;
 
-INLINE void batch_tile(int width, const Band *band, const T *weights, const Sources *from, size_t stride, int count, ptrdiff_t j) {
+INLINE void batch_tile(int width, const Band *band, const T *weights, const Sources *from, size_t stride, int count,
+                       ptrdiff_t j) {
   V sum[BATCH][TILE];
   EACH(m, BATCH) EACH(v, width) sum[m][v] = splat(ZERO);
   const T *run = from->run;

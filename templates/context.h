@@ -228,7 +228,9 @@ INLINE int diagonal_stride(const Context *c) { return c->stride + (c->windows - 
 INLINE int is_tabulated(int site) { return !PARSING && SITES[site].sides == 1; }
 
 /* Few cells can form all the pairs that such a site reads, so its table is read for those alone. */
-INLINE int is_sparse(int site) { return !CAN_PAIR[0][0] && SITES[site].pairs && SITES[site].contexts > (SITES[site].pairs > 1 ? 36 : 216); }
+INLINE int is_sparse(int site) {
+  return !CAN_PAIR[0][0] && SITES[site].pairs && SITES[site].contexts > (SITES[site].pairs > 1 ? 36 : 216);
+}
 
 INLINE int has_few_contexts(int site) { return SITES[site].contexts <= 216; }
 

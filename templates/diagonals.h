@@ -140,7 +140,8 @@ ROUTINE void diagonals_forward(Context *c, int index, int i, Range row) {
   const int early = i + NODES[spec->node].least - 1, all = sizes_up_to(band, early, row.last);
   scale_diagonals(c, index, i, all);
   if (c->windows > 1)
-    carry_sums(c, band, i, all, sizes_up_to(band, early + 1, c->window.first) * (early + 1 < c->window.first), c->window.first - 1, c->window.last);
+    carry_sums(c, band, i, all, sizes_up_to(band, early + 1, c->window.first) * (early + 1 < c->window.first),
+               c->window.first - 1, c->window.last);
   for (int j = past_lanes(row.last) - DIAGONAL_CELLS; j + DIAGONAL_CELLS > row.first; j -= DIAGONAL_CELLS) {
     const int sizes = sizes_up_to(band, early, MIN(row.last, j + DIAGONAL_CELLS - 1));
     if (bare) diagonal_tile(1, 0, c, index, i, sums, j, sizes);
@@ -186,8 +187,10 @@ ROUTINE void diagonals_backward(Context *c, int index, int i, const T *from, Ran
   for (int s = 0; s < all; s++) {
     const int right = steps[s].right;
     if (!is_last_window(c)) sums[s][shift + row.last + 1] = ZERO;
-    band->taps[count] = (Tap){sums[s] + shift + right, run_row(c, spec->right.track, right) + right, MUL(steps[s].right_weight, left_run), 0};
+    band->taps[count] = (Tap){sums[s] + shift + right, run_row(c, spec->right.track, right) + right,
+                              MUL(steps[s].right_weight, left_run), 0};
     count += steps[s].right_weight != ZERO;
   }
-  apply_taps(is_bare(c, spec->right.track), to_child[l], 1, band->taps, count, (Range){MAX(start, row.first - all + 1) - r, row.last - r});
+  apply_taps(is_bare(c, spec->right.track), to_child[l], 1, band->taps, count,
+             (Range){MAX(start, row.first - all + 1) - r, row.last - r});
 }

@@ -57,7 +57,8 @@ INLINE const T *site_row(Context *c, int site, const int *at, int shift, int lo,
   if (is_sparse(site)) {
     const T *closing[2];
     for (int k = 0; k < SITES[site].pairs; k++)
-      closing[k] = closing_row(c, at[SITES[site].pair[k].left_side] + SITES[site].pair[k].left_offset) + SITES[site].pair[k].right_offset - shift;
+      closing[k] = closing_row(c, at[SITES[site].pair[k].left_side] + SITES[site].pair[k].left_offset) +
+                   SITES[site].pair[k].right_offset - shift;
     gather_where(scratch, table, state->code[side] - shift, closing[0], closing[SITES[site].pairs - 1], lo, hi);
     return scratch;
   }
@@ -65,7 +66,8 @@ INLINE const T *site_row(Context *c, int site, const int *at, int shift, int lo,
     gather(scratch, table, SITES[site].last_size, state->code[side] - shift, lo, hi);
     return scratch;
   }
-  const uint32_t context = has_few_contexts(site) ? (uint32_t)index / SITES[site].last_size : (uint32_t)(at[0] + CODE_MARGIN);
+  const uint32_t context =
+      has_few_contexts(site) ? (uint32_t)index / SITES[site].last_size : (uint32_t)(at[0] + CODE_MARGIN);
   T *row = state->profiles + (size_t)context * c->stride;
   Range *filled = &state->filled[context];
   if (first < filled->first || filled->last < last) grow_profile(c, site, table, row, filled, first, last);

@@ -9,7 +9,8 @@ INLINE int is_filter(const BandSpec *spec) {
 
 /* Forwards, from the child's row to the band's. Backwards it is the mirror image, and adds to `to`.
  * With `bare`, the run weighs nothing. */
-INLINE void slide(int backward, int bare, const Context *c, int index, const T *from, T *restrict to, int i, Range row) {
+INLINE void slide(int backward, int bare, const Context *c, int index, const T *from, T *restrict to, int i,
+                  Range row) {
   const GapSpec *gap = &BANDS[index].right;
   const T *restrict weights = c->bands[index].weights, *runs = run_row(c, gap->track, 0);
   const ptrdiff_t stride = c->stride + backward, way = backward ? 1 : -1;

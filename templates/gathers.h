@@ -6,7 +6,8 @@ enum { PAGE = 2 * LANES };
 
 INLINE void gather_pages(int pages, T *restrict row, const T *table, int size, const int32_t *code, int lo, int hi) {
   V held[16];
-  UNROLLED for (int k = 0; k < 2 * pages; k++) held[k] = load_first(table + k * LANES, MAX(0, MIN(LANES, size - k * LANES)));
+  UNROLLED for (int k = 0; k < 2 * pages; k++)
+    held[k] = load_first(table + k * LANES, MAX(0, MIN(LANES, size - k * LANES)));
   for (int j = lo; j <= hi; j += LANES) {
     const Indices index = load_indices(code + j);
     V found[8];
@@ -38,7 +39,8 @@ ROUTINE void gather(T *restrict row, const T *table, int size, const int32_t *co
 }
 
 /* The same where neither `a` nor `b` is zero, and zero elsewhere. */
-ROUTINE void gather_where(T *restrict row, const T *table, const int32_t *code, const T *a, const T *b, int lo, int hi) {
+ROUTINE void gather_where(T *restrict row, const T *table, const int32_t *code, const T *a, const T *b, int lo,
+                          int hi) {
   for (int start = lo; start <= hi; start += 64) {
     uint64_t bits = 0;
     for (int j = start; j <= MIN(hi, start + 63); j += LANES) {

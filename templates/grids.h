@@ -46,7 +46,8 @@ ROUTINE void grid_forward(Context *c, int index, int i, Range row) {
 
 /* What the right lengths pass to the child beside left length l, but for the left run. With
  * `counting`, each also takes its flow, given the child's cells times that run. */
-INLINE void sum_rights(int width, int counting, const Context *c, int index, int l, Range rights, const V *inner, V *sum) {
+INLINE void sum_rights(int width, int counting, const Context *c, int index, int l, Range rights, const V *inner,
+                       V *sum) {
   const BandSpec *spec = &BANDS[index];
   const Band *band = &c->bands[index];
   const ptrdiff_t entry = band_entry(spec, l, rights.first), step = spec->left.most + 1;

@@ -111,7 +111,9 @@ INLINE int is_at_hand(const Context *c, int node, int i) {
 }
 
 /* Each step down a chain asks again for the cells of all rows as far as the next checkpoint. */
-INLINE Recent *recent_cell(Context *c, int node, int i) { return &c->recent[(i + node * CHECKPOINT) % (4 * CHECKPOINT)]; }
+INLINE Recent *recent_cell(Context *c, int node, int i) {
+  return &c->recent[(i + node * CHECKPOINT) % (4 * CHECKPOINT)];
+}
 
 /* The value of a cell after the fill. One that was not kept is worked out again by `value`. */
 #define CELL(value, node, i, j)                                                                    \

@@ -75,7 +75,8 @@ static int report_pairs(Context *c, int i) {
   fill(c->flow, floor_lanes(partners.first), partners.last, job->cutoff);
   const int count = list_splits(c->listed, row, c->flow, partners);
   if (!reserve(&job->pairs, &job->pair_capacity, (size_t)(job->pair_count + count), sizeof(rnagc_pair))) return 0;
-  for (const int *j = c->listed; j < c->listed + count; j++) job->pairs[job->pair_count++] = (rnagc_pair){i, *j, row[*j]};
+  for (const int *j = c->listed; j < c->listed + count; j++)
+    job->pairs[job->pair_count++] = (rnagc_pair){i, *j, row[*j]};
   return 1;
 }
 

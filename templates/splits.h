@@ -170,7 +170,8 @@ INLINE void column_backward(Context *c, int index, int i) {
     vaccumulate((k < paid ? owed : to_left) + k, MUL(adjoint, load(column + k)));
     vaccumulate(to_column + k, MUL(adjoint, load(left + k)));
   }
-  if (in_band(c, of->right, splits.first, c->n)) accumulate(&adjoints(c, of->right, splits.first)[c->n], to_column[splits.first]);
+  if (in_band(c, of->right, splits.first, c->n))
+    accumulate(&adjoints(c, of->right, splits.first)[c->n], to_column[splits.first]);
 }
 
 /* Whether the rows of the right operand below a strip get their adjoints from all of its rows at once. */
@@ -186,8 +187,10 @@ INLINE void split_backward(Context *c, int index, int i, Range row) {
     column_backward(c, index, i);
   } else if (is_deferred(c, of)) {
     const int near = i | (STRIP - 1), gap = MAX(near + 1, c->window.first);
-    int count = list_splits(c->listed, left, NULL, (Range){splits.first, gap > near + 1 ? MIN(splits.last, near) : splits.last});
-    if (gap > near + 1) count += list_splits(c->listed + count, left, NULL, (Range){MAX(splits.first, gap), splits.last});
+    int count = list_splits(c->listed, left, NULL,
+                            (Range){splits.first, gap > near + 1 ? MIN(splits.last, near) : splits.last});
+    if (gap > near + 1)
+      count += list_splits(c->listed + count, left, NULL, (Range){MAX(splits.first, gap), splits.last});
     pass_splits(c, of, i, count, near, owed_row(c, index, i), row);
     keep_adjoints(c, c->splits[index].history + (size_t)(i % STRIP) * c->stride, of->node, i, row, STRIP);
   } else {

@@ -102,7 +102,8 @@ static void find_users(Context *c, int index, Range strip) {
   for (int i = strip.first; i <= strip.last; i++) {
     const Range splits = fitting(of, range_of(c, &NODES[of->left], i), range_of(c, &NODES[of->node], i));
     const T *left = cells(c, of->left, i);
-    for (int k = MAX(splits.first, strip.last + 1); k <= splits.last; k++) users[k] |= (uint32_t)(left[k] != ZERO) << i % STRIP;
+    for (int k = MAX(splits.first, strip.last + 1); k <= splits.last; k++)
+      users[k] |= (uint32_t)(left[k] != ZERO) << i % STRIP;
   }
 }
 

@@ -46,7 +46,8 @@ INLINE void tap_tile(int width, int bare, int adding, T *out, const Tap *taps, i
   for (const Tap *tap = taps; tap < taps + count; tap++) {
     const V weight = splat(tap->weight);
     const T *row = opaque(tap->row + j), *run = bare ? NULL : opaque(tap->run + j);
-    EACH(v, width) sum[v] = vadd(sum[v], MUL(bare ? weight : MUL(weight, load(run + v * LANES)), load(row + v * LANES)));
+    EACH(v, width)
+      sum[v] = vadd(sum[v], MUL(bare ? weight : MUL(weight, load(run + v * LANES)), load(row + v * LANES)));
   }
   EACH(v, width) store(out + j + v * LANES, sum[v]);
 }

@@ -98,7 +98,8 @@ ROUTINE void take_band(Context *c, Arena *arena, const BandSpec *spec, Band *ban
   band->by_difference = (T *)((uintptr_t)take(arena, 2 * sizes, sizeof(T)) + sizes * sizeof(T));
   band->steps = take(arena, sizes, sizeof(Diagonal));
   take_ring(arena, &band->diagonals, has_diagonals(spec) ? sizes + 2 : 0, diagonal_stride(c));
-  take_ring(arena, &band->history, c->keep & KEEP_PAIRS && has_history(spec) ? sizes + rows_in_flight(c) : 0, c->stride);
+  take_ring(arena, &band->history, c->keep & KEEP_PAIRS && has_history(spec) ? sizes + rows_in_flight(c) : 0,
+            c->stride);
   band->lefts = take(arena, (size_t)spec->right.most + 1, sizeof(Range));
   band->rights = take(arena, (size_t)spec->left.most + 1, sizeof(Range));
   band->flows = take(arena, c->counting ? band_entries(spec) : 0, sizeof(V));
@@ -148,7 +149,8 @@ ROUTINE size_t lay_out(Context *c) {
 
 static void begin_profiles(Context *c) {
   for (int k = 0; k < SITE_COUNT; k++)
-    for (int context = 0; context < profile_count(c, k); context++) c->sites[k].filled[context] = (Range){INT32_MAX, INT32_MIN};
+    for (int context = 0; context < profile_count(c, k); context++)
+      c->sites[k].filled[context] = (Range){INT32_MAX, INT32_MIN};
 }
 
 /* Turn a copy of the job's context into that of another of its threads. */
@@ -174,7 +176,8 @@ ROUTINE void encode_site(Context *c, int index) {
     const int highest = spec->residue[k].radix - 1, stride = spec->residue[k].stride;
     for (int p = lo; p < hi; p++) code[p] += MIN(residues[p], highest) * stride;
   }
-  if (is_tabulated(index)) gather(site->profiles, c->weights + spec->offset, spec->last_size, site->code[0], lo, hi - LANES);
+  if (is_tabulated(index))
+    gather(site->profiles, c->weights + spec->offset, spec->last_size, site->code[0], lo, hi - LANES);
 }
 
 ROUTINE void initialise(Context *c) {
