@@ -77,6 +77,9 @@ class Bench(NamedTuple):
             return np.asarray(self._kept("vienna", name, vienna_structures)[peer.decoder][0])
         return np.asarray(self.swept(peer, name)[peer.decoder][0])
 
+    def beside_peers(self, model: rnagc.Model, name: str) -> list[Counts]:
+        return [self.own(model, name), *(self.peer(x, name) for x in PEERS.values())]
+
     def _kept(
         self,
         key: str,
@@ -133,7 +136,7 @@ def peers(bench: Bench) -> None:
 
     def rows(average: str) -> Iterator[Sequence[object]]:
         for name in SETS:
-            columns = [bench.own(model, name), *(bench.peer(x, name) for x in PEERS.values())]
+            columns = bench.beside_peers(model, name)
             tried = [x for peer in PEERS.values() for x in bench.swept(peer, name).values()]
             best = max(figure(counts, average) for one in tried for counts in one)
             label = name + " (validation)" * (name in corpus.VALIDATION)
@@ -147,10 +150,7 @@ def peers(bench: Bench) -> None:
 
 def families(bench: Bench) -> None:
     name = "new-families"
-    models = [
-        bench.own(rnagc.load(remake.NAME), name),
-        *(bench.peer(x, name) for x in PEERS.values()),
-    ]
+    models = bench.beside_peers(rnagc.load(remake.NAME), name)
     labels = [record.family for record in read(bench.data, name)]
     _, family, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     means = 100 * np.array([np.bincount(family, accuracy.measure(x)[:, F]) for x in models]) / sizes

@@ -5,6 +5,7 @@ from typing import TextIO
 import click
 
 from rnagc.cli import common
+from rnagc.cli.batch import Batch
 from rnagc.runtime.consensus.columns import fault
 from rnagc.runtime.consensus.estimator import Consensus
 from rnagc.runtime.consensus.evaluation import work
@@ -47,7 +48,7 @@ def command(
     tree: str | None,
     values: str | None,
     format: str,
-    batch: common.Batch,
+    batch: Batch,
 ) -> None:
     """Predict the consensus structure of each alignment.
 

@@ -9,6 +9,7 @@ import click
 from tqdm import tqdm
 
 from rnagc.cli import common
+from rnagc.cli.batch import executor_at
 from rnagc.runtime.accuracy import format_report
 from rnagc.runtime.consensus.evaluation import evaluate_alignments
 from rnagc.runtime.consensus.methods import METHODS
@@ -84,7 +85,7 @@ def command(
     if arguments["details"] and not as_json:
         raise click.UsageError("--details needs --json.")
     loaded = common.load_if_named(model, temperature, constants)
-    with common.executor_at(scheduler) as executor, open_output(output) as stream:
+    with executor_at(scheduler) as executor, open_output(output) as stream:
         if method or references:
             for name in ("sweep", "predictions", "details"):
                 if arguments.pop(name):

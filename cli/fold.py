@@ -6,6 +6,7 @@ from typing import TextIO
 import click
 
 from rnagc.cli import common
+from rnagc.cli.batch import Batch
 from rnagc.runtime.distribution import Gamma, settle_decoder
 from rnagc.runtime.formats import Record, write_record
 from rnagc.runtime.model import Model
@@ -24,7 +25,7 @@ def command(
     gamma: Gamma | None,
     evidence: common.EvidenceOptions,
     format: str,
-    batch: common.Batch,
+    batch: Batch,
 ) -> None:
     """Predict a structure for each sequence.
 

@@ -5,6 +5,7 @@ from typing import TextIO
 import click
 
 from rnagc.cli import common
+from rnagc.cli.batch import Batch
 from rnagc.runtime import summary
 from rnagc.runtime.distribution import MOST_STRUCTURES, Gamma
 from rnagc.runtime.formats import Record
@@ -46,7 +47,7 @@ def command(
     seed: int,
     evidence: common.EvidenceOptions,
     as_json: bool,
-    batch: common.Batch,
+    batch: Batch,
 ) -> None:
     """Say how far to trust each prediction.
 

@@ -5,6 +5,7 @@ from typing import TextIO
 import click
 
 from rnagc.cli import common
+from rnagc.cli.batch import Batch
 from rnagc.runtime import tables
 from rnagc.runtime.formats import Record
 from rnagc.runtime.model import Model
@@ -30,7 +31,7 @@ from rnagc.runtime.model import Model
 @common.evidence_options
 @common.batch_options
 def command(
-    model: Model, table: str, cutoff: float, evidence: common.EvidenceOptions, batch: common.Batch
+    model: Model, table: str, cutoff: float, evidence: common.EvidenceOptions, batch: Batch
 ) -> None:
     """Write pair probabilities as a tab-separated table.
 

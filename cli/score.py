@@ -5,6 +5,7 @@ from typing import TextIO
 import click
 
 from rnagc.cli import common
+from rnagc.cli.batch import Batch
 from rnagc.runtime.formats import Record, write_record
 from rnagc.runtime.model import Model
 
@@ -14,9 +15,7 @@ from rnagc.runtime.model import Model
 @common.evidence_options
 @common.format_option
 @common.batch_options
-def command(
-    model: Model, evidence: common.EvidenceOptions, format: str, batch: common.Batch
-) -> None:
+def command(model: Model, evidence: common.EvidenceOptions, format: str, batch: Batch) -> None:
     """Score given structures.
 
     INPUT holds sequences with structures: dot-bracket, CT, bpseq, Stockholm or JSON Lines. Scores

@@ -5,6 +5,7 @@ from typing import TextIO
 import click
 
 from rnagc.cli import common
+from rnagc.cli.batch import Batch
 from rnagc.runtime.distribution import MOST_STRUCTURES
 from rnagc.runtime.formats import Record, write_record
 from rnagc.runtime.model import Model
@@ -31,7 +32,7 @@ def command(
     band: float | None,
     evidence: common.EvidenceOptions,
     format: str,
-    batch: common.Batch,
+    batch: Batch,
 ) -> None:
     """List the best structures, in order.
 

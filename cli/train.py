@@ -11,6 +11,7 @@ from click.core import ParameterSource
 from tqdm import tqdm
 
 from rnagc.cli import common
+from rnagc.cli.batch import executor_at
 from rnagc.runtime.formats import FormatError
 from rnagc.runtime.training.settings import CHOICES, PASSES, RATES, Settings, TrainingError
 from rnagc.runtime.training.tidying import DROPPED
@@ -115,7 +116,7 @@ def command(output: str, scheduler: str | None, quiet: bool, **arguments: Any) -
 
     hidden = quiet or not sys.stderr.isatty()
     with (
-        common.executor_at(scheduler) as executor,
+        executor_at(scheduler) as executor,
         tqdm(unit=" records", leave=False, delay=0.5, disable=hidden) as bar,
     ):
 

@@ -47,8 +47,9 @@ class Distribution(ABC):
     """Decoders and measures, which need to know nothing of the model behind the probabilities."""
 
     length: int
+    decoder: str
     gamma: Gamma = 1.0
-    """Used where a caller names none."""
+    """These two are used where a caller names none."""
     _shipped: Path | None = None
 
     @property
@@ -73,6 +74,15 @@ class Distribution(ABC):
     def _required(self) -> Mask | None:
         """The residues that must be paired in every prediction."""
         return None
+
+    @abstractmethod
+    def best(self) -> Prediction:
+        """The structure of highest weight."""
+
+    def decode(self, decoder: str | None = None, gamma: Gamma | None = None) -> Prediction:
+        """The prediction of a decoder given by name; by default the model's or method's own."""
+        decoder, gamma = settle_decoder((self.decoder, self.gamma), decoder, gamma)
+        return self.best() if decoder == "best" else self._predict(decoder, gamma)
 
     def sample(self, count: int = 1, seed: int | None = None) -> list[Prediction]:
         """Structures drawn independently, each with its probability. A seed repeats the draw."""
@@ -231,15 +241,16 @@ def settle_decoder(
 
     `best` has no gamma, so a gamma alone asks such a model for its centroid.
     """
+    own_decoder, own_gamma = own
     if decoder is None:
-        decoder = "centroid" if gamma is not None and own[0] == "best" else own[0]
+        decoder = "centroid" if gamma is not None and own_decoder == "best" else own_decoder
     if decoder not in DECODERS:
         raise Error(f"unknown decoder {decoder!r}: choose from {', '.join(DECODERS)}")
     if decoder == "best" and gamma is not None:
         raise Error("the decoder best has no gamma")
-    if gamma is None:
-        gamma = 1 / THRESHOLD - 1 if decoder == "threshknot" != own[0] else own[1]
-    return decoder, gamma
+    if gamma is None and decoder == "threshknot" and own_decoder != "threshknot":
+        gamma = 1 / THRESHOLD - 1
+    return decoder, own_gamma if gamma is None else gamma
 
 
 def whole_number(what: str, number: object, least: int, most: float = math.inf) -> int:

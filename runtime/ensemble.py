@@ -10,7 +10,7 @@ import numpy as np
 
 from rnagc.dsl.errors import Error
 from rnagc.runtime import decoders, impossible
-from rnagc.runtime.distribution import Distribution, Gamma, settle_decoder, whole_number
+from rnagc.runtime.distribution import Distribution, whole_number
 from rnagc.runtime.distribution import Prediction as Prediction
 from rnagc.runtime.engine.engine import Example, NoStructureError, Posterior
 from rnagc.runtime.engine.evidence import Floats, SparsePairs
@@ -37,7 +37,8 @@ class Ensemble(Distribution):
 
     def __init__(self, model: Model, sequence: str, options: Options) -> None:
         self.model, self.sequence, self._codes = model, sequence, encode(sequence)
-        self.length, self.gamma, self._shipped = len(sequence), model.gamma, model.shipped
+        self.length, self._shipped = len(sequence), model.shipped
+        self.decoder, self.gamma = model.decoder, model.gamma
         self._given = gather(options, sequence, self._codes, model.parameters)
         self.evidence = self._given.evidence
         self._engine = model.engine_for(self.evidence)
@@ -111,11 +112,6 @@ class Ensemble(Distribution):
                 "narrow the band, or give a count too"
             )
         return found
-
-    def decode(self, decoder: str | None = None, gamma: Gamma | None = None) -> Prediction:
-        """The prediction of a decoder given by name; by default the model's own."""
-        decoder, gamma = settle_decoder((self.model.decoder, self.gamma), decoder, gamma)
-        return self.best() if decoder == "best" else self._predict(decoder, gamma)
 
     def score(self, structure: str) -> float:
         """The structure's score, evidence included. An impossible one raises an error."""

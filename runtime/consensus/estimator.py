@@ -14,7 +14,7 @@ from rnagc.runtime.consensus.methods import Method, find_method, single_sequence
 from rnagc.runtime.consensus.substitution import Values, read_values, shipped_values
 from rnagc.runtime.consensus.trees import from_newick
 from rnagc.runtime.decoders import CUTOFF
-from rnagc.runtime.distribution import Distribution, Gamma, Prediction, settle_decoder
+from rnagc.runtime.distribution import Distribution, Gamma, Prediction
 from rnagc.runtime.engine.evidence import Floats, SparsePairs
 from rnagc.runtime.formats import Alignment
 from rnagc.runtime.formats.streams import StrPath
@@ -47,7 +47,8 @@ class Consensus(Distribution):
         self._subject = Subject(self.alignment.codes(), values, given, self.method.weighting)
         if self.method.alone is not None and len(self._subject.columns.codes) == 1:
             self.method = single_sequence(self.method.alone)
-        self.length, self.gamma = self.alignment.columns, self.method.gamma
+        self.length = self.alignment.columns
+        self.decoder, self.gamma = self.method.decoder, self.method.gamma
         self._mixture = _normalised(self.method.components)
 
     @lazy_property
@@ -73,11 +74,6 @@ class Consensus(Distribution):
         if not self._only:
             raise Error("a mixture has no best structure: use the decoder centroid or mea")
         return Prediction(*self._only.best())
-
-    def decode(self, decoder: str | None = None, gamma: Gamma | None = None) -> Prediction:
-        """By default the method's own prediction. A gamma alone turns `best` into the centroid."""
-        decoder, gamma = settle_decoder((self.method.decoder, self.gamma), decoder, gamma)
-        return self.best() if decoder == "best" else self._predict(decoder, gamma)
 
     @lazy_property
     def _upper(self) -> Floats:

@@ -13,6 +13,7 @@ import numpy as np
 
 from rnagc.dsl.errors import Error
 from rnagc.dsl.grammar import Grammar, Source
+from rnagc.runtime.distribution import DECODERS
 from rnagc.runtime.formats.records import FormatError
 from rnagc.runtime.formats.streams import StrPath, label, open_input, open_output
 from rnagc.runtime.parameters.encoding import NEVER, decode, decode_unknown, encode
@@ -36,7 +37,6 @@ VERSION = 1
 MOST_CHARACTERS = 64_000_000
 """Room for over two million values at full precision."""
 
-_DECODERS = ("best", "mea", "centroid", "threshknot")
 _REQUIRED = ("format", "version", "scheme", "unit", "architecture", "values")
 _DEFAULTS: Mapping[str, Any] = {
     "decoder": "best",
@@ -230,7 +230,7 @@ def _model(document: Any, grammar_of: Callable[[Source], Grammar]) -> ModelFile:
         _number(document, "temperature", -ZERO_CELSIUS),
         resolution=None if document["resolution"] is None else _number(document, "resolution", 0),
     )
-    decoder, gamma = _choice(document, "decoder", _DECODERS), document["gamma"]
+    decoder, gamma = _choice(document, "decoder", DECODERS), document["gamma"]
     if gamma != "auto":
         gamma = _number(document, "gamma", 0)
     if not isinstance(document["provenance"], dict):
